@@ -1,0 +1,1 @@
+"""What users call: documents in, answers out."""

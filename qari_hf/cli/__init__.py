@@ -1,0 +1,1 @@
+"""The `qari` command: parsing and showing only."""

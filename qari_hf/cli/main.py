@@ -1,0 +1,35 @@
+"""The entry point: the commands, and the one place where errors become messages."""
+
+import io
+import logging
+import sys
+
+import transformers
+import typer
+
+from .train import train
+
+app = typer.Typer(
+    help="Question answering for Urdu, Hindi, Tamil and Telugu.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (train, train):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run `qari`. Bad input gives one message and exit code 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A redirected Windows console would otherwise encode in a code page that lacks Urdu.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    log = logging.getLogger("qari_hf")
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.setLevel(logging.INFO)
+    transformers.logging.set_verbosity_error()
+    try:
+        app(arguments, prog_name="qari")
+    except (ValueError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Measures of quality, on a 0-100 scale."""

@@ -1,0 +1,1 @@
+"""The extractive reader: answering, training and evaluation."""

@@ -1,0 +1,87 @@
+"""Choosing the questions that a run trains on, and those it is judged on."""
+
+import hashlib
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..data.questions import Question
+from ..text.noise import misspell
+
+_HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 5000
+_FEWEST_GROUPS = 10
+_TYPO_RATE = 0.1
+
+
+def hold_out(questions: Sequence[Question]) -> tuple[list[Question], list[Question]]:
+    """Split off whole articles, or whole passages if there are few articles.
+
+    The choice depends on the data alone, so every run and seed holds out the same questions.
+    """
+    by_article = len({q.group for q in questions}) >= _FEWEST_GROUPS
+    keys = [(by_article and q.group) or q.context for q in questions]
+    sizes = Counter(keys)
+    wanted = min(_HELD_OUT_SHARE * len(questions), _HELD_OUT_MOST)
+    held: set[str] = set()
+    total = 0
+    for key in sorted(sizes, key=_digest)[:-1]:
+        if total >= wanted:
+            break
+        if sizes[key] <= len(questions) / 2:
+            held.add(key)
+            total += sizes[key]
+    kept = [q for q, key in zip(questions, keys, strict=True) if key not in held]
+    apart = [q for q, key in zip(questions, keys, strict=True) if key in held]
+    return kept, sorted(apart, key=lambda q: _digest(q.id))
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="replace")).digest()
+
+
+def cap_unanswerable(questions: Sequence[Question], share: float) -> list[Question]:
+    """Keep the first unanswerable questions, up to `share` of the result, evenly spread."""
+    answerable = [q for q in questions if q.answers]
+    room = len(questions) if share >= 1 else int(len(answerable) * share / (1 - share))
+    unanswerable = [q for q in questions if not q.answers][:room]
+    placed = [(i / len(part), q) for part in (answerable, unanswerable) for i, q in enumerate(part)]
+    return [q for _, q in sorted(placed, key=lambda item: item[0])]
+
+
+def unrelated_pairs(
+    questions: Sequence[Question], count: int, rng: random.Random
+) -> list[Question]:
+    """Up to `count` answerable questions, each put to a passage from another article."""
+    answerable = [q for q in questions if q.answers]
+    pairs = []
+    for question in rng.sample(answerable, min(count, len(answerable))):
+        for other in rng.choices(questions, k=20):
+            same_article = bool(question.group) and question.group == other.group
+            if not same_article and not any(text in other.context for text in question.answers):
+                pairs.append(Question(f"{question.id}/unrelated", question.question, other.context))
+                break
+    return pairs
+
+
+def misspelt(question: Question, rng: random.Random, rate: float = _TYPO_RATE) -> Question:
+    """The question and its passage with typos, and the answer as the passage now spells it."""
+    text = misspell(question.question, rate, rng)
+    if rng.random() < 0.5:
+        text = text.rstrip("؟? ") or text
+    start, end = question.span or (0, 0)
+    before, answer, after = (
+        misspell(part, rate, rng)
+        for part in (question.context[:start], question.context[start:end], question.context[end:])
+    )
+    if question.span is None:
+        return replace(question, question=text, context=after)
+    if before[-1:].isalpha() and question.context[start - 1].isspace():
+        before += " "
+    return replace(
+        question,
+        question=text,
+        context=before + answer + after,
+        answers=(answer, *question.answers),
+        span=(len(before), len(before) + len(answer)),
+    )

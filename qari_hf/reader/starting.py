@@ -1,0 +1,73 @@
+"""The model that a training run starts from: a QARI reader, a stock reader or a bare encoder."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from ..hub.configuration_qari import SKIMMABLE_ENCODERS, QariConfig
+from ..hub.modeling_qari import QariForQuestionAnswering
+from ..runtime.adapters import ADAPTER_FILE, load_adapter, lora_pairs
+from ..runtime.loading import explaining_failure, load_config, load_model, load_tokenizer, resolve
+from .lora import add_lora
+from .recipe import Recipe
+
+
+class StartingPoint:
+    """What `name` holds, and the trainable model made from it."""
+
+    def __init__(self, name: str) -> None:
+        self.source = resolve(name)
+        self.config = load_config(self.source)
+        self.is_reader = self.config.model_type == QariConfig.model_type
+        adapter, card = Path(self.source, ADAPTER_FILE), Path(self.source, "README.md")
+        self.adapter = load_adapter(adapter) if adapter.is_file() else {}
+        self.adapter_rank = max(
+            (len(a) for a, _ in lora_pairs(self.adapter).values()), default=None
+        )
+        self.card = card.read_text(encoding="utf-8") if self.is_reader and card.is_file() else ""
+
+    def load(self, recipe: Recipe, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:
+        """The model, set up for a resolved recipe, and its tokenizer."""
+        known = set(QariConfig.__annotations__) - {
+            "encoder_config",
+            "encoder_name",
+            "format_version",
+        }
+        if unknown := sorted(set(recipe.settings) - known):
+            raise ValueError(f"There is no setting {unknown[0]}. Choose from {sorted(known)}.")
+        model = self._reader(recipe) if self.is_reader else self._encoder(recipe)
+        if device.type == "cpu":
+            # The fused attention kernel's backward pass is several times slower on a CPU.
+            model.backbone.set_attn_implementation("eager")
+        if recipe.lora_rank:
+            add_lora(model, recipe.lora_rank, resume=self.adapter)
+            for module in model.backbone.modules():
+                if isinstance(module, nn.Dropout):
+                    module.p = 0.0
+            for parameter in model.backbone.parameters():
+                if dtype == torch.bfloat16 and not parameter.requires_grad:
+                    parameter.data = parameter.data.to(dtype)
+        return model, model.get_tokenizer()
+
+    def _encoder(self, recipe: Recipe) -> Any:
+        settings = dict(recipe.settings)
+        if recipe.skim and self.config.model_type in SKIMMABLE_ENCODERS:
+            depth = self.config.num_hidden_layers
+            settings.setdefault("skim_layers", sorted({depth // 6, 5 * depth // 12} - {0}))
+        with explaining_failure(self.source):
+            return QariForQuestionAnswering.from_encoder(self.source, **settings)
+
+    def _reader(self, recipe: Recipe) -> Any:
+        config = QariConfig.from_dict(self.config.to_dict() | recipe.settings)
+        shape = ("use_", "char_", "skim_layers")
+        changed = [k for k in recipe.settings if getattr(config, k) != getattr(self.config, k)]
+        if fixed := [name for name in changed if name.startswith(shape)]:
+            raise ValueError(
+                f"{fixed[0]} cannot change in a trained reader. Start from an encoder: "
+                f"--model {self.config.encoder_name}"
+            )
+        model = load_model(self.source, config=config, dtype=torch.float32)
+        model.set_tokenizer(load_tokenizer(self.source))
+        return model

@@ -1,0 +1,1 @@
+"""Devices, shipped weights, loading, saving and inference back ends."""

@@ -1,0 +1,90 @@
+"""Writing files and folders so that a crash or a second process never leaves half of one."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from huggingface_hub.constants import HF_HOME
+
+# What an earlier model may leave behind that would be read along with a new one.
+_MODEL_FILES = (
+    "model*.safetensors*",
+    "adapter_config.json",
+    "qari_*.safetensors",
+    "tokenizer*.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+)
+
+
+def cache_folder() -> Path:
+    """`$QARI_CACHE`, or `qari_hf` in the Hugging Face cache."""
+    return Path(os.environ.get("QARI_CACHE") or Path(HF_HOME, "qari_hf")).expanduser()
+
+
+def build_once(name: str, build: Callable[[Path], None]) -> Path:
+    """The cache's folder `name`. If it is missing, one process builds it while the others wait."""
+    folder = cache_folder() / name
+    if folder.is_dir():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.is_dir():
+            partial = Path(f"{folder}.partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            try:
+                build(partial)
+                partial.rename(folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    return folder
+
+
+def check_writable(folder: Path, *, overwrite: bool, remedy: str = "") -> None:
+    """Refuse a folder that holds anything, unless asked to overwrite."""
+    if folder.exists() and not folder.is_dir():
+        raise FileExistsError(f"{folder} is a file. Name a folder to write to.")
+    if folder.is_dir() and any(folder.iterdir()) and not overwrite:
+        raise FileExistsError(
+            f"{folder} is not empty. Name another folder, or pass --overwrite to replace the "
+            f"model in it.{remedy}"
+        )
+
+
+@contextmanager
+def replacing_model(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder whose files, once all written, replace the model in `folder`.
+
+    Files that are no part of a model stay.
+    """
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    beside = folder if folder.is_dir() else folder.parent
+    with tempfile.TemporaryDirectory(prefix=".qari-", dir=beside) as scratch:
+        yield Path(scratch)
+        folder.mkdir(exist_ok=True)
+        written = {file.name for file in Path(scratch).iterdir()}
+        for name in written:
+            Path(scratch, name).replace(folder / name)
+    for stale in (file for pattern in _MODEL_FILES for file in folder.glob(pattern)):
+        if stale.name not in written:
+            stale.unlink()
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that, once written, replaces `path`."""
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder. Name a file to write to.")
+    if path.exists() and not path.is_file():
+        yield path  # A pipe or a device cannot be replaced.
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".qari-", dir=path.parent) as scratch:
+        yield Path(scratch, path.name)
+        Path(scratch, path.name).replace(path)

@@ -1,0 +1,28 @@
+"""The one place where a user's bytes become text."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """Open Unicode text, with or without a byte-order mark, keeping its line ends."""
+    with path.open("rb") as raw:
+        encoding = json.detect_encoding(raw.read(4))
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            yield file
+    except UnicodeError:
+        raise ValueError(
+            f"{path} is not Unicode text, or is cut off inside a character. Save it as UTF-8 "
+            '(in Excel, as "CSV UTF-8").'
+        ) from None
+
+
+def read_text(path: Path) -> str:
+    """The whole of a text file."""
+    with open_text(path) as file:
+        return file.read()
