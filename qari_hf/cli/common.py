@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -33,6 +34,12 @@ def working() -> Iterator[None]:
     """Keep stdout for the result, whatever the libraries print meanwhile."""
     with redirect_stdout(sys.stderr):
         yield
+
+
+def check_distinct(out: Path, *inputs: str | Path | None) -> None:
+    """Refuse to write a result over one of the command's own inputs."""
+    if out.exists() and any(name and Path(name).exists() and out.samefile(name) for name in inputs):
+        raise ValueError(f"{out} is an input of this command. Name another file to write.")
 
 
 def show(result: dict[str, Any], as_json: bool) -> None:

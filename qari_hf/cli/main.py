@@ -2,11 +2,15 @@
 
 import io
 import logging
+import os
 import sys
 
-import transformers
 import typer
 
+from .ask import ask
+from .evaluate import evaluate
+from .predict import predict
+from .publish import export, push
 from .train import train
 
 app = typer.Typer(
@@ -15,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (train, train):
+for command in (ask, predict, evaluate, train, export, push):
     app.command()(command)
 
 
@@ -27,7 +31,7 @@ def main(arguments: list[str] | None = None) -> None:
     log = logging.getLogger("qari_hf")
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)
-    transformers.logging.set_verbosity_error()
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     try:
         app(arguments, prog_name="qari")
     except (ValueError, OSError) as error:

@@ -12,9 +12,16 @@ from .tables import read_delimited, read_workbook
 _NAMES = ("prediction", "predictions", "prediction_text")
 
 
-def load_predictions(path: Path, data: Questions, scored: Sequence[Question]) -> list[str]:
-    """One prediction for each of `scored`, which is all or part of `data`."""
-    by_id = _from_json(path) if path.suffix.lower() == ".json" else _from_table(path, data, scored)
+def load_predictions(
+    path: Path, data: Questions, chosen: Sequence[Question], limit: int | None = None
+) -> list[str]:
+    """A prediction for each of the first `limit` of `chosen`, which is all or part of `data`."""
+    scored = chosen[:limit]
+    by_id = (
+        _from_json(path)
+        if path.suffix.lower() == ".json"
+        else _from_table(path, data, chosen, scored)
+    )
     if missing := [question.id for question in scored if question.id not in by_id]:
         raise ValueError(
             f"{path} has no prediction for {len(missing):,} of {len(scored):,} questions, such as "
@@ -33,7 +40,9 @@ def _from_json(path: Path) -> dict[str, str]:
         raise ValueError(f"{path} must be a JSON object of id: answer ({error}).") from None
 
 
-def _from_table(path: Path, data: Questions, scored: Sequence[Question]) -> dict[str, str]:
+def _from_table(
+    path: Path, data: Questions, chosen: Sequence[Question], scored: Sequence[Question]
+) -> dict[str, str]:
     read = read_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else read_delimited
     records = list(read(path, lambda names: any(n in names for n in _NAMES), "a prediction column"))
     texts = []
@@ -51,10 +60,11 @@ def _from_table(path: Path, data: Questions, scored: Sequence[Question]) -> dict
     if set(ids) >= {question.id for question in scored}:
         return dict(zip(ids[::-1], [text for _, text in filled][::-1], strict=True))
     # An empty row is "no answer" or just an empty row: whichever makes the counts agree.
-    for answers in (texts, [text for _, text in filled]):
+    last = max((n for n, record in enumerate(records, start=1) if record.fields), default=0)
+    for answers in (texts, texts[:last], [text for _, text in filled]):
         if len(answers) == data.report.rows:
             return {question.id: answers[question.row] for question in data}
-        for questions in (data, scored):
+        for questions in (data, chosen, scored):
             if len(answers) == len(questions):
                 return {q.id: answer for q, answer in zip(questions, answers, strict=True)}
     raise ValueError(

@@ -1,5 +1,6 @@
 """Questions with their passages and answers, and an account of what was repaired or left out."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,9 @@ from .tables import Record
 TRAINING_SPLITS = ("train",)
 SCORING_SPLITS = ("validation", "dev", "test")
 _TRUE, _FALSE = ("true", "1", "yes", "y", "t"), ("false", "0", "no", "n", "f")
-_SHOWN = 10
+_SHOWN, _LISTED = 10, 200
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,20 +51,21 @@ class Report:
     marked_unanswerable: int = 0
     problems: list[str] = field(default_factory=list)
 
-    def lines(self) -> list[str]:
-        """A message for the user; empty if all was in order."""
-        lines = []
+    def log(self) -> None:
+        """Tell the user, unless all was in order."""
         if self.repaired:
-            lines.append(
-                f"{self.source}: {self.repaired:,} offsets were found from the answer text."
+            logger.warning(
+                "%s: %d offsets were found from the answer text.", self.source, self.repaired
             )
-        if self.problems:
-            lines.append(f"{self.source}: {len(self.problems):,} of {self.rows:,} rows left out:")
-            lines += [f"  {problem}" for problem in self.problems[:_SHOWN]]
-        if rest := self.problems[_SHOWN:]:
-            lines.append(f"  and {'; '.join(problem.split(':')[0] for problem in rest[:200])}")
-            lines[-1] += f"; and {len(rest) - 200:,} more" * (len(rest) > 200)
-        return lines
+        if not self.problems:
+            return
+        logger.warning(
+            "%s: %d of %d rows were left out.", self.source, len(self.problems), self.rows
+        )
+        for problem in self.problems[:_SHOWN]:
+            logger.warning("  %s", problem)
+        if rest := [problem.partition(":")[0] for problem in self.problems[_SHOWN:]]:
+            logger.warning("  and %s", "; ".join(rest[:_LISTED]) + "; ..." * (len(rest) > _LISTED))
 
 
 class Questions(list[Question]):
@@ -146,7 +150,7 @@ def _stream(
         if labelled or key not in asked:
             yield question
         asked[key] = wording
-    if not asked:
+    if not asked and not (labelled and report.rows):
         raise _refusal(report, "holds no questions. Each needs a `question` and a `context`.")
 
 

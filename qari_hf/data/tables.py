@@ -46,6 +46,8 @@ def read_delimited(path: Path, is_header: HeaderTest, wanted: str) -> Iterator[R
         skipped, separator = next(found, (-1, ""))
         if skipped < 0:
             raise _no_header(path, wanted, opening[0] if opening else "")
+        if separator not in opening[skipped]:
+            separator = "\x1f"  # In a table of one column, a comma is only a comma.
         file.seek(0)
         rows = csv.reader(islice(file, skipped, None), delimiter=separator, skipinitialspace=True)
         yield from _records(path, _numbered(path, rows, skipped + 1), "row")

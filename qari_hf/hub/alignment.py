@@ -46,25 +46,29 @@ class Aligner:
     """Normalises and tokenises texts, without special tokens or truncation."""
 
     def __init__(self, tokenizer: Any, normalization: str = "none") -> None:
-        if not getattr(tokenizer, "is_fast", False):
+        if not hasattr(tokenizer, "backend_tokenizer"):
             raise ValueError("Answers need character offsets, which only a fast tokenizer gives.")
         self.tokenizer = tokenizer
         self.normalization = normalization
         self._special = np.array(tokenizer.all_special_ids)
         self._unknown = tokenizer.unk_token_id
 
+    def backend(self) -> Any:
+        """The Rust tokenizer, cleared of any truncation or padding that other calls left."""
+        backend = self.tokenizer.backend_tokenizer
+        if backend.truncation or backend.padding:
+            backend.no_truncation()
+            backend.no_padding()
+        return backend
+
     def __call__(self, texts: Sequence[str]) -> list[Aligned]:
         """Align each text; one that repeats is tokenised once."""
         distinct = {t: normalize_with_offsets(t, self.normalization) for t in dict.fromkeys(texts)}
         if not distinct:
             return []
-        encodings = self.tokenizer(
-            [normal.text for normal in distinct.values()],
-            add_special_tokens=False,
-            truncation=False,
-            return_attention_mask=False,
-            verbose=False,
-        ).encodings
+        encodings = self.backend().encode_batch(
+            [normal.text for normal in distinct.values()], add_special_tokens=False
+        )
         aligned = {}
         for (text, normal), encoding in zip(distinct.items(), encodings, strict=True):
             ids = np.array(encoding.ids, dtype=np.int64)

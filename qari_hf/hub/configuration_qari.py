@@ -6,9 +6,9 @@ from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 
 from .normalization import NORMALIZATIONS
 from .particles import URDU_PARTICLES
+from .windows import BERT_LAYOUT
 
 FORMAT_VERSION = 1
-SKIMMABLE_ENCODERS = ("bert", "roberta", "xlm-roberta", "camembert")
 
 
 def _entry_points() -> dict[str, Any]:
@@ -47,6 +47,7 @@ class QariConfig(PreTrainedConfig):
         strip_particles: Remove trailing particles from answers by rule.
         normalization: "urdu", "nfc" or "none".
         skim_layers: Encoder layers after which a gate scores sentences. Empty for no gates.
+        skim_doubt: At each gate, the most probability that the dropped sentences may hold.
         max_answer_len: The longest answer, in tokens.
         temperature: Span logits are divided by this before they become scores.
         no_answer_threshold: `Reader` declines when the null answer's score is above this.
@@ -61,7 +62,7 @@ class QariConfig(PreTrainedConfig):
     encoder_name: str | None = None
     use_char_cnn: bool = True
     use_gate: bool = True
-    gate_bias: float = 3.0
+    gate_bias: float = 0.0
     char_buckets: int = 2048
     char_dim: int = 128
     char_filters: int = 256
@@ -75,6 +76,7 @@ class QariConfig(PreTrainedConfig):
     strip_particles: bool = False
     normalization: str = "urdu"
     skim_layers: list[int] | tuple[int, ...] = ()
+    skim_doubt: float = 0.02
     max_answer_len: int = 64
     temperature: float = 1.0
     no_answer_threshold: float = 0.5
@@ -86,7 +88,6 @@ class QariConfig(PreTrainedConfig):
                 f"formats up to {FORMAT_VERSION}. Upgrade qari_hf."
             )
         self.encoder_config = _encoder_config(self.encoder_config)
-        self.particles, self.skim_layers = list(self.particles), list(self.skim_layers)
         self._check()
         kwargs.pop("trust_remote_code", None)
         # `pipeline()` demands trust whenever it sees this key, which installed code does not need.
@@ -96,6 +97,12 @@ class QariConfig(PreTrainedConfig):
         super().__post_init__(**kwargs)
 
     def _check(self) -> None:
+        for name in QariConfig.__annotations__:
+            value, default = getattr(self, name), getattr(QariConfig, name)
+            kinds = {float: (int, float), tuple: (list, tuple)}.get(type(default), type(default))
+            if default is not None and not isinstance(value, kinds):
+                raise ValueError(f"{name} cannot be {value!r}; its default is {default!r}.")
+        self.particles, self.skim_layers = list(self.particles), list(self.skim_layers)
         if self.normalization not in NORMALIZATIONS:
             raise ValueError(f"normalization must be one of {', '.join(NORMALIZATIONS)}.")
         if self.contrastive_scoring not in ("log", "product"):
@@ -103,8 +110,8 @@ class QariConfig(PreTrainedConfig):
         if self.temperature <= 0:
             raise ValueError("temperature must be above 0.")
         if self.skim_layers:
-            if self.encoder_config.model_type not in SKIMMABLE_ENCODERS:
-                raise ValueError(f"skim_layers needs one of {', '.join(SKIMMABLE_ENCODERS)}.")
+            if self.encoder_config.model_type not in BERT_LAYOUT:
+                raise ValueError(f"skim_layers needs one of {', '.join(BERT_LAYOUT)}.")
             depth = self.encoder_config.num_hidden_layers
             if self.skim_layers != [n for n in range(1, depth) if n in self.skim_layers]:
                 raise ValueError(f"skim_layers must rise, and lie between 1 and {depth - 1}.")

@@ -1,7 +1,49 @@
 """The layers that QARI adds to an encoder."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from .spelling import OPENS, TOKEN_CHARS, character_table, derive_word_ids, read_vocabulary, spell
+
+
+class Speller(nn.Module):
+    """A saved table from tokens to characters, and the words that it spells."""
+
+    characters: Tensor
+    roles: Tensor
+
+    def __init__(self, vocab_size: int, *, buckets: int, max_word_chars: int) -> None:
+        super().__init__()
+        self.buckets = buckets
+        self.max_word_chars = max_word_chars
+        self.register_buffer("characters", torch.zeros(vocab_size, TOKEN_CHARS, dtype=torch.int16))
+        self.register_buffer("roles", torch.full((vocab_size,), OPENS, dtype=torch.int8))
+
+    def fill(self, tokenizer: Any) -> None:
+        """Write the tokenizer's vocabulary into the table."""
+        letters, roles = read_vocabulary(tokenizer, len(self.roles))
+        self.characters.copy_(torch.from_numpy(character_table(letters, self.buckets)))
+        self.roles.copy_(torch.from_numpy(roles))
+
+    def resize(self, vocab_size: int) -> None:
+        """Follow the embeddings. New tokens are words with no letters until `fill`."""
+        extra = vocab_size - len(self.roles)
+        self.characters = nn.functional.pad(self.characters, (0, 0, 0, extra))
+        self.roles = nn.functional.pad(self.roles, (0, extra), value=OPENS)
+
+    def word_ids(self, input_ids: Tensor) -> np.ndarray:
+        """The words that the fast tokenizer would give, numbered through the whole row."""
+        return derive_word_ids(self.roles[input_ids].cpu().numpy())
+
+    def forward(self, input_ids: Tensor, word_ids: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Distinct spellings [words, max_word_chars], and each token's row [batch, tokens]."""
+        words = self.word_ids(input_ids) if word_ids is None else word_ids.cpu().numpy()
+        spelt = spell(self.characters[input_ids].cpu().numpy(), words, self.max_word_chars)
+        spellings, rows = (torch.from_numpy(array).to(input_ids.device) for array in spelt)
+        return spellings, rows.view_as(input_ids)
 
 
 class CharCNN(nn.Module):

@@ -14,7 +14,7 @@ def log_probabilities(logits: Tensor, attention_mask: Tensor | None) -> Tensor:
 
 
 def span_loss(log_start: Tensor, log_end: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
-    """`-(log P_start(i) + log P_end(j)) / 2`. As in stock readers, a position past the end is ignored."""
+    """`-(log P_start(i) + log P_end(j)) / 2`; a position past the end is ignored."""
     beyond = log_start.shape[1]
     return (
         nn.functional.nll_loss(log_start, starts.view(-1).clamp(0, beyond), ignore_index=beyond)

@@ -18,9 +18,8 @@ from transformers import (
 )
 from transformers.utils import ModelOutput, logging
 
-from .characters import Speller
 from .configuration_qari import QariConfig
-from .layers import CharCNN, GatedFusion
+from .layers import CharCNN, GatedFusion, Speller
 from .losses import log_probabilities, span_loss
 
 # Only files that this one imports are copied into a checkpoint.
@@ -62,6 +61,12 @@ class QariModel(PreTrainedModel):
     accepts_loss_kwargs = False
     _auto_class = "AutoModel"
     _supports_sdpa = True
+    # The table is constant, and int16 cannot be broadcast. The prefix is a `PeftModel`'s.
+    _ddp_params_and_buffers_to_ignore = [
+        f"{prefix}speller.{name}"
+        for prefix in ("", "base_model.model.")
+        for name in ("characters", "roles")
+    ]
 
     def __init__(self, config: QariConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config)
@@ -117,7 +122,7 @@ class QariModel(PreTrainedModel):
         model = cls(config, backbone)
         if head is not None:
             model.qa_outputs.load_state_dict(head.state_dict())
-        model.set_tokenizer(AutoTokenizer.from_pretrained(name, trust_remote_code=False))
+        model.set_tokenizer(read_tokenizer(name, encoder))
         return model.eval()
 
     def set_tokenizer(self, tokenizer: Any) -> None:
@@ -130,9 +135,7 @@ class QariModel(PreTrainedModel):
         """The tokenizer last set, or else the one stored with the weights, or else None."""
         if self._tokenizer is None and self.name_or_path:
             try:
-                self._tokenizer = AutoTokenizer.from_pretrained(
-                    self.name_or_path, config=self.config.encoder_config, trust_remote_code=False
-                )
+                self._tokenizer = read_tokenizer(self.name_or_path, self.config.encoder_config)
             except (OSError, ValueError) as error:
                 logger.warning(f"No tokenizer was found at {self.name_or_path}: {error}")
         return self._tokenizer
@@ -146,16 +149,15 @@ class QariModel(PreTrainedModel):
             tokenizer.save_pretrained(save_directory)
 
     def _init_weights(self, module: nn.Module) -> None:
+        # transformers skips a module with no parameters of its own, so the gate is found here.
         if isinstance(module, nn.Linear):
+            is_gate = hasattr(self, "fusion") and module is self.fusion.gate
             nn.init.normal_(module.weight, std=0.02)
-            nn.init.zeros_(module.bias)
+            nn.init.constant_(module.bias, self.config.gate_bias if is_gate else 0.0)
         elif isinstance(module, nn.Embedding):
             nn.init.normal_(module.weight)
             if not getattr(module.weight, "_is_hf_initialized", False):
                 nn.init.zeros_(module.weight[0])
-        elif isinstance(module, GatedFusion):
-            nn.init.normal_(module.gate.weight, std=0.002)
-            nn.init.constant_(module.gate.bias, self.config.gate_bias)
 
     def get_input_embeddings(self) -> nn.Module:
         return self.backbone.get_input_embeddings()
@@ -175,8 +177,6 @@ class QariModel(PreTrainedModel):
         """Each token's whole-word character vector, [batch, tokens, hidden]."""
         if not self.config.use_char_cnn:
             return None
-        if word_ids is None:
-            word_ids = self.speller.word_ids(input_ids)
         spellings, rows = self.speller(input_ids, word_ids)
         return nn.functional.embedding(rows, self.char_cnn(spellings))
 
@@ -293,6 +293,15 @@ class QariForQuestionAnswering(QariModel):
             blank.scatter(1, positions, fused.end_logits),
             0.5 * torch.stack(losses).mean(),
         )
+
+
+def read_tokenizer(name: str | os.PathLike[str], encoder: Any) -> Any:
+    """The tokenizer stored at `name`, for an encoder with this config."""
+    tokenizer = AutoTokenizer.from_pretrained(name, config=encoder, trust_remote_code=False)
+    # Where the files are missing, transformers makes up a tokenizer with no vocabulary.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise ValueError(f"{name} has no tokenizer files. Save the model's tokenizer there.")
+    return tokenizer
 
 
 def _without_pooler(encoder: Any) -> dict[str, bool]:

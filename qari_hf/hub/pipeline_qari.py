@@ -5,8 +5,9 @@ from typing import Any
 
 from transformers import Pipeline
 
+from .batching import chunks, pair_up, score_questions
 from .decoding import Decoder, Span
-from .scoring import chunks, score_questions, score_windows
+from .scoring import score_windows
 from .windows import Windower, check_count
 
 _OPTIONS = (
@@ -124,20 +125,3 @@ def _fields(row: Any) -> tuple[Any, Any]:
 
 def _columns(columns: Mapping[str, Any]) -> list[tuple[Any, Any]]:
     return pair_up(*_fields(columns))
-
-
-def pair_up(questions: Any, contexts: Any) -> list[tuple[Any, Any]]:
-    """Pair equal lists; a single question or context goes with each item of the other list."""
-    single = [
-        isinstance(x, str | bytes) or not isinstance(x, Iterable) for x in (questions, contexts)
-    ]
-    if all(single):
-        return [(questions, contexts)]
-    if single[0]:
-        return [(questions, context) for context in contexts]
-    if single[1]:
-        return [(question, contexts) for question in questions]
-    questions, contexts = list(questions), list(contexts)
-    if len(questions) != len(contexts):
-        raise ValueError(f"There are {len(questions)} questions but {len(contexts)} contexts.")
-    return list(zip(questions, contexts, strict=True))

@@ -14,7 +14,7 @@ DROPPED = -1e4
 
 
 class SkimGate(nn.Module):
-    """Gives each token two numbers: that it is the answer, and what matching the question is worth."""
+    """Two votes for each token: that it is the answer, and the worth of matching the question."""
 
     def __init__(self, hidden: int, width: int = 64) -> None:
         super().__init__()

@@ -9,6 +9,8 @@ import numpy as np
 
 from .alignment import Aligned, Aligner
 
+# Encoders whose modules are laid out as BERT's are, so that their layers can be run one by one.
+BERT_LAYOUT = ("bert", "roberta", "xlm-roberta", "camembert")
 MAX_CONTEXT_CHARS = 5_000_000
 MAX_QUESTION_CHARS = 100_000
 
@@ -102,7 +104,7 @@ class Windower:
         self.align = Aligner(tokenizer, config.normalization if qari else "none")
         self.pad_id = tokenizer.pad_token_id or 0
         self.uses_types = "token_type_ids" in tokenizer.model_input_names
-        self._read_template(tokenizer)
+        self._read_template()
         check_count("max_seq_len", max_seq_len, self._specials + 2)
         self.max_seq_len = min(max_seq_len, position_limit(config, tokenizer))
         room = self.max_seq_len - self._specials
@@ -118,8 +120,8 @@ class Windower:
             check_count("max_question_len", max_question_len)
         self.max_question_len = min(max_question_len or room, room // 2)
 
-    def _read_template(self, tokenizer: Any) -> None:
-        pair = tokenizer("a", "a", truncation=False).encodings[0]
+    def _read_template(self) -> None:
+        pair = self.align.backend().encode("a", "a")
         ids, types = np.array(pair.ids), np.array(pair.type_ids)
         question, passage = (
             [i for i, part in enumerate(pair.sequence_ids) if part == n] for n in (0, 1)

@@ -19,11 +19,7 @@ class QariMetric(evaluate.Metric):
             "answer_start": datasets.List(datasets.Value("int32")),
         }
         reference = {"id": text, "answers": answers}
-        shapes = (
-            (prediction | {"no_answer_probability": datasets.Value("float32")}, reference),
-            (prediction, reference),
-            (text, datasets.List(text)),
-        )
+        shapes = ((prediction, reference), (text, datasets.List(text)))
         return evaluate.MetricInfo(
             description="Exact match and F1 for Urdu and other Indic scripts, beside SQuAD's.",
             citation="",

@@ -1,14 +1,15 @@
 """Questions in, ranked spans out, over any back end."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..hub.batching import score_questions
 from ..hub.decoding import Decoded, Decoder
-from ..hub.scoring import Scorer, score_questions, score_windows
-from ..hub.windows import Window, Windower
+from ..hub.windows import Window
+from ..runtime.backends import Backend, open_backend
+from ..runtime.locating import ModelName
 
 # Enough text to sort into batches with little padding, and little enough to keep memory flat.
 _CHUNK_CHARS = 200_000
@@ -22,20 +23,17 @@ class Reading(NamedTuple):
 
 
 class Answerer:
-    """Windowing and decoding around a scorer of windows."""
+    """Windowing and decoding around a back end."""
 
-    def __init__(self, config: Any, windower: Windower, scorer: Scorer) -> None:
-        self.config = config
-        self.windower = windower
-        self.scorer = scorer
-        self.decode = Decoder(config)
-        self.threshold: float = getattr(config, "no_answer_threshold", 0.5)
+    def __init__(self, backend: Backend) -> None:
+        self.config, self.windower, self.scorer, self.description = backend
+        self.decode = Decoder(self.config)
+        self.threshold: float = getattr(self.config, "no_answer_threshold", 0.5)
 
     @classmethod
-    def of_model(cls, model: Any, tokenizer: Any, **window_options: Any) -> Self:
-        """Answer with a torch model, as it stands."""
-        windower = Windower(tokenizer, model.config, **window_options)
-        return cls(model.config, windower, partial(score_windows, model, windower))
+    def load(cls, model: ModelName, *, backend: str = "auto", skim: bool = True) -> Self:
+        """Answer with a shipped reader, a folder or a Hub id."""
+        return cls(open_backend(model, backend=backend, skim=skim))
 
     def read(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Reading]:
         """Lazily read (question, context) pairs, in order."""

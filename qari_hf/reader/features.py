@@ -9,7 +9,7 @@ import torch
 
 from ..data.questions import Question
 from ..hub.alignment import Aligned
-from ..hub.scoring import chunks
+from ..hub.batching import chunks
 from ..hub.skimming import DROPPED
 from ..hub.windows import Window, Windower, pad_rows
 

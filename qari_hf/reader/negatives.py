@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..hub.characters import derive_word_ids, read_vocabulary
 from ..hub.particles import Lexicon, bare
+from ..hub.spelling import derive_word_ids, read_vocabulary
 
 
 class BoundaryNegatives:
@@ -16,15 +16,14 @@ class BoundaryNegatives:
 
     def __init__(self, tokenizer: Any, particles: Iterable[str]) -> None:
         self.lexicon = Lexicon(particles)
-        self.letters, roles = read_vocabulary(tokenizer, len(tokenizer))
-        self.roles = torch.from_numpy(roles)
+        self.letters, self.roles = read_vocabulary(tokenizer, len(tokenizer))
 
     def __call__(
         self, input_ids: Tensor, starts: Tensor, ends: Tensor, word_ids: Tensor | None = None
     ) -> Tensor:
         """[batch, 2]: the end of the extended span and of the shortened one, or -1."""
         if word_ids is None:
-            word_ids = derive_word_ids(self.roles[input_ids.cpu()])
+            word_ids = torch.from_numpy(derive_word_ids(self.roles[input_ids.cpu().numpy()]))
         columns = (input_ids, word_ids, starts.view(-1), ends.view(-1))
         rows = zip(*(column.tolist() for column in columns), strict=True)
         return torch.tensor([self._ends(*row) for row in rows], device=input_ids.device)

@@ -6,10 +6,12 @@ from typing import Any
 import torch
 from torch import nn
 
-from ..hub.configuration_qari import SKIMMABLE_ENCODERS, QariConfig
+from ..hub.configuration_qari import QariConfig
 from ..hub.modeling_qari import QariForQuestionAnswering
-from ..runtime.adapters import ADAPTER_FILE, load_adapter, lora_pairs
-from ..runtime.loading import explaining_failure, load_config, load_model, load_tokenizer, resolve
+from ..hub.windows import BERT_LAYOUT
+from ..runtime.adapters import load_adapter, lora_pairs
+from ..runtime.loading import load_config, load_model, load_tokenizer
+from ..runtime.locating import ADAPTER_FILE, explaining_failure, resolve
 from .lora import add_lora
 from .recipe import Recipe
 
@@ -53,7 +55,7 @@ class StartingPoint:
 
     def _encoder(self, recipe: Recipe) -> Any:
         settings = dict(recipe.settings)
-        if recipe.skim and self.config.model_type in SKIMMABLE_ENCODERS:
+        if recipe.skim and self.config.model_type in BERT_LAYOUT:
             depth = self.config.num_hidden_layers
             settings.setdefault("skim_layers", sorted({depth // 6, 5 * depth // 12} - {0}))
         with explaining_failure(self.source):

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 from tqdm.auto import tqdm
 
-from ..hub.scoring import chunks, score_windows
+from ..hub.batching import chunks
 from ..hub.windows import Window, Windower
-from ..runtime.devices import best_device, fast_dtype
-from ..runtime.loading import load_model, load_tokenizer, resolve
+from ..runtime.backends import open_backend
 
 
 def teacher_logits(
@@ -23,13 +22,11 @@ def teacher_logits(
     done = int(np.searchsorted(ends, store.stat().st_size // row_bytes, side="right"))
     if done < len(windows):
         os.truncate(store, int(ends[done - 1]) * row_bytes if done else 0)
-        source = resolve(name)
-        if load_tokenizer(source).get_vocab() != windower.align.tokenizer.get_vocab():
+        teacher = open_backend(name, skim=False)
+        if teacher.windower.align.backend().get_vocab() != windower.align.backend().get_vocab():
             raise ValueError(f"The teacher {name} must have the same vocabulary as its student.")
-        device = best_device()
-        teacher = load_model(source, dtype=fast_dtype(device)).to(device)
         with store.open("ab") as file:
             for chunk in chunks(tqdm(windows[done:], desc="Teacher", unit="window"), 512):
-                logits = np.concatenate(score_windows(teacher, windower, chunk))
+                logits = np.concatenate(teacher.scorer(chunk))
                 file.write(logits.astype(np.float16).tobytes())
     return np.split(np.fromfile(store, dtype=np.float16).reshape(-1, 2), ends[:-1])

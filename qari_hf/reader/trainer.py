@@ -15,7 +15,9 @@ from ..hub.losses import boundary_contrastive_loss, log_probabilities
 from ..hub.skimming import DROPPED
 from ..hub.windows import Windower, position_limit
 from ..metrics.answers import score_answers
-from ..runtime.adapters import ADAPTER_FILE, load_adapter, save_adapter
+from ..runtime.adapters import load_adapter, save_adapter
+from ..runtime.backends import torch_backend
+from ..runtime.locating import ADAPTER_FILE
 from .answering import Answerer, best_text
 from .features import Collator, MixedLengthSampler, as_feature, labelled_windows
 from .lora import adapter_of, has_lora, merged_copy, restore_adapter
@@ -55,7 +57,6 @@ class QariTrainer(Trainer):
         tokenizer = processing_class or sample.get_tokenizer()
         if tokenizer is None:
             raise ValueError("Pass the tokenizer: QariTrainer(..., processing_class=tokenizer).")
-        self.max_seq_len = max_seq_len
         self.negatives = BoundaryNegatives(tokenizer, sample.config.particles)
         windower = Windower(tokenizer, sample.config, max_seq_len=max_seq_len)
         if _holds_questions(train_dataset):
@@ -133,7 +134,7 @@ class QariTrainer(Trainer):
     def answerer(self) -> Answerer:
         """Answers with the model as it now stands."""
         self._reader.eval()
-        return Answerer.of_model(self.model, self.processing_class, max_seq_len=self.max_seq_len)
+        return Answerer(torch_backend(self.model, self.processing_class))
 
     def evaluate(
         self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
@@ -205,7 +206,7 @@ def last_whole_checkpoint(folder: Path) -> str | None:
 
 
 def _distillation_shift(log_p: torch.Tensor, teacher: torch.Tensor, inputs: Any) -> torch.Tensor:
-    """What moving part of the target from the gold span to the teacher's beliefs adds to the loss."""
+    """The change in loss when part of the target moves from the gold span to the teacher's."""
     read = log_p > DROPPED / 2
     beliefs = teacher.masked_fill(~read, DROPPED).softmax(dim=1)
     gold = torch.stack([inputs[name] for name in _LABELS], dim=-1)[:, None]
@@ -225,4 +226,6 @@ def _holds_questions(data: Any) -> bool:
 def _questions(data: Any, *, training: bool) -> Sequence[Question]:
     if isinstance(data, list) and isinstance(data[0], Question):
         return data
-    return load_questions(data, training=training)
+    questions = load_questions(data, training=training)
+    questions.report.log()
+    return questions

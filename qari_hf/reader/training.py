@@ -18,9 +18,9 @@ from ..data.questions import Question, load_questions
 from ..hub.windows import Windower
 from ..runtime.devices import best_device, fast_dtype
 from ..runtime.folders import check_writable, replacing_file, replacing_model
-from .calibration import calibrate
+from .calibration import FEWEST_QUESTIONS, calibrate
 from .card import write_card
-from .evaluation import summarize
+from .evaluation import Evaluation
 from .features import Feature, as_feature, labelled_windows
 from .recipe import Recipe
 from .sampling import cap_unanswerable, hold_out, misspelt, unrelated_pairs
@@ -66,14 +66,13 @@ def train(
     with state.main_process_first():
         features = _features(questions, windower, full, out)
     logger.info("Training on %d windows; %d questions are held out.", len(features), len(held_out))
-    args = _arguments(full, out, len(features), state.num_processes, dtype, bool(held_out))
+    args = _arguments(full, out, len(features), state.num_processes, dtype, len(held_out))
     trainer = QariTrainer(
         model,
         args,
         train_dataset=features,
         eval_dataset=[q for q in held_out if q.answers][: full.eval_size // 3 + 1] or None,
         processing_class=tokenizer,
-        max_seq_len=windower.max_seq_len,
         callbacks=[_Checkpoints(full.save_steps, out, run)],
     )
     trainer.train(last_whole_checkpoint(out))
@@ -127,8 +126,7 @@ def _write_run(out: Path, run: dict[str, Any]) -> None:
 
 def _read(source: str, **options: Any) -> list[Question]:
     questions = load_questions(source, **options)
-    for line in questions.report.lines():
-        logger.warning(line)
+    questions.report.log()
     return list(questions)
 
 
@@ -171,11 +169,13 @@ def _features(
 
 
 def _arguments(
-    full: Recipe, out: Path, windows: int, processes: int, dtype: torch.dtype, judged: bool
+    full: Recipe, out: Path, windows: int, processes: int, dtype: torch.dtype, held_out: int
 ) -> TrainingArguments:
     per_epoch = math.ceil(windows / (full.batch_size * full.accumulation * processes))
     steps = full.max_steps or math.ceil(per_epoch * (full.epochs or 1))
-    judged = judged and full.evaluations > 0
+    judged = held_out > 0 and full.evaluations > 0
+    # Within one epoch the last weights are the best, and a few questions could only mislead.
+    choosing = judged and steps > per_epoch and held_out >= FEWEST_QUESTIONS
     interval = math.ceil(steps / max(full.evaluations, 1))
     on_cpu = best_device().type == "cpu"
     return TrainingArguments(
@@ -196,9 +196,8 @@ def _arguments(
         eval_steps=interval,
         save_steps=interval,
         save_total_limit=2,
-        # Within one epoch the last weights are the best, and a small sample could only mislead.
-        load_best_model_at_end=judged and steps > per_epoch,
-        metric_for_best_model="f1" if judged and steps > per_epoch else None,
+        load_best_model_at_end=choosing,
+        metric_for_best_model="f1" if choosing else None,
         logging_steps=max(1, min(100, steps // 10)),
         disable_tqdm=False,
         seed=full.seed,
@@ -234,6 +233,7 @@ def _calibrate_and_score(trainer: QariTrainer, held_out: list[Question]) -> dict
     if not calibrate(trainer.answerer().config, held_out, own):
         logger.warning("Too few questions are held out to fit the reader's confidence anew.")
     answerer = trainer.answerer()
-    scores = summarize(held_out, [answerer.decode(*reading) for reading in own], answerer.threshold)
+    decoded = [answerer.decode(*reading) for reading in own]
+    scores = Evaluation.of_reader(held_out, decoded, answerer.threshold).scores()
     declined = [answerer.decode(*reading).null_score > answerer.threshold for reading in others]
     return scores | {"unrelated_declined": 100 * float(np.mean(declined)) if declined else None}

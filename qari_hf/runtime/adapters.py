@@ -7,7 +7,6 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-ADAPTER_FILE = "qari_adapter.safetensors"
 _A, _B, _SCALE = ".lora_A", ".lora_B", ".int8_scale"
 
 

@@ -1,9 +1,10 @@
 """Writing files and folders so that a crash or a second process never leaves half of one."""
 
+import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,6 +25,14 @@ _MODEL_FILES = (
 def cache_folder() -> Path:
     """`$QARI_CACHE`, or `qari_hf` in the Hugging Face cache."""
     return Path(os.environ.get("QARI_CACHE") or Path(HF_HOME, "qari_hf")).expanduser()
+
+
+def fingerprint(parts: Iterable[Path | str]) -> str:
+    """A short name for these files' contents and these texts."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part.read_bytes() if isinstance(part, Path) else os.fsencode(part))
+    return digest.hexdigest()[:12]
 
 
 def build_once(name: str, build: Callable[[Path], None]) -> Path:

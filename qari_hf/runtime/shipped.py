@@ -1,41 +1,19 @@
-"""Shipped weights: adapters that become complete checkpoints in the user's cache on first use."""
+"""Shipped weights: adapters that, merged into their public encoder, are complete checkpoints."""
 
-import hashlib
 import json
 import logging
 import shutil
 from pathlib import Path
 
+from .. import registration  # noqa: F401
 from ..hub.configuration_qari import QariConfig
 from ..hub.modeling_qari import QariForQuestionAnswering
-from .adapters import ADAPTER_FILE, load_adapter, merge_adapter
-from .folders import build_once
+from .adapters import load_adapter, merge_adapter
+from .locating import ADAPTER_FILE
 
-PACKAGE = Path(__file__).parent.parent
-WEIGHTS = PACKAGE / "weights"
 SETTINGS_FILE = "settings.json"
 
 logger = logging.getLogger(__name__)
-
-
-def shipped_names() -> list[str]:
-    """The readers that come with the package."""
-    return sorted(file.parent.name for file in WEIGHTS.glob(f"*/{ADAPTER_FILE}"))
-
-
-def pretrained(name: str = "base") -> str:
-    """The folder of a shipped reader, as a complete checkpoint.
-
-    The first call downloads the reader's public encoder and merges our adapter into it.
-    """
-    if name not in shipped_names():
-        raise ValueError(f"No shipped reader is named {name!r}. Choose from {shipped_names()}.")
-    source = WEIGHTS / name
-    # The checkpoint holds a copy of the hub code, so new code makes a new checkpoint.
-    digest = hashlib.sha256()
-    for file in sorted([*source.iterdir(), *PACKAGE.glob("hub/*.py")]):
-        digest.update(file.read_bytes())
-    return str(build_once(f"{name}-{digest.hexdigest()[:12]}", lambda out: assemble(source, out)))
 
 
 def assemble(source: Path, out: Path) -> None:

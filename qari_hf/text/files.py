@@ -8,12 +8,12 @@ from typing import TextIO
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """Open Unicode text, with or without a byte-order mark, keeping its line ends."""
+def open_text(path: Path, newline: str | None = "") -> Iterator[TextIO]:
+    """Open Unicode text, with or without a byte-order mark. `newline` is as for `open`."""
     with path.open("rb") as raw:
         encoding = json.detect_encoding(raw.read(4))
     try:
-        with path.open(encoding=encoding, newline="") as file:
+        with path.open(encoding=encoding, newline=newline) as file:
             yield file
     except UnicodeError:
         raise ValueError(

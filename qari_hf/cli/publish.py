@@ -1,0 +1,48 @@
+"""`qari export` and `qari push`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from ..runtime.folders import check_writable, replacing_model
+from ..runtime.locating import resolve
+from .common import Json, Model, Overwrite, show, working
+
+
+class Format(StrEnum):
+    hf = "hf"
+
+
+def export(
+    out: Annotated[Path, typer.Argument(help="The folder to write.")],
+    kind: Annotated[Format, Option("--format", help="The kind of files.")] = Format.hf,
+    model: Model = "base",
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Write a reader that loads without qari_hf."""
+    check_writable(out, overwrite=overwrite)
+    from ..reader import publishing
+
+    with working(), replacing_model(out) as scratch:
+        publishing.write_checkpoint(resolve(model), scratch)
+    show({"path": str(out)}, as_json)
+
+
+def push(
+    repo: Annotated[str, typer.Argument(help="The Hub repository, as USER/NAME.")],
+    private: Annotated[
+        bool, Option("--private/--public", help="Who sees a new repository.")
+    ] = True,
+    model: Model = "base",
+    as_json: Json = False,
+) -> None:
+    """Upload a reader to the Hugging Face Hub."""
+    from ..reader import publishing
+
+    with working():
+        url = publishing.push(resolve(model), repo, private=private)
+    show({"url": url}, as_json)

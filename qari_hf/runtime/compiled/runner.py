@@ -1,0 +1,114 @@
+"""Scoring windows with a converted reader, stage by stage, dropping sentences on the way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...hub.batching import length_sorted_batches
+from ...hub.spelling import derive_word_ids, spell
+from ...hub.windows import Window, pad_rows
+from .engines import Arrays, Run
+
+EMBEDDINGS, CHARACTERS, ROLES = "embeddings.npy", "characters.npy", "roles.npy"
+_UNREAD = -1e4
+_BATCH_TOKENS = 768
+_WINDOWS_AT_ONCE = 96
+
+
+@dataclass
+class _Progress:
+    """A window part-way through the encoder: the positions still read, and their states."""
+
+    window: Window
+    positions: np.ndarray
+    states: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+
+class StagedScorer:
+    """A `Scorer` over the graphs of `ReaderGraphs.stages`.
+
+    Args:
+        doubt: After each gate, the least likely sentences are dropped for as long as their
+            probabilities of holding the answer sum to less than this. 0 reads everything.
+    """
+
+    def __init__(self, folder: Path, stages: Sequence[Run], word_chars: int, doubt: float) -> None:
+        *self.stages, self.head = stages
+        self.doubt = doubt
+        self.word_chars = word_chars
+        self.embeddings = np.load(folder / EMBEDDINGS, mmap_mode="r")
+        self.tables = [
+            np.load(folder / n, mmap_mode="r") for n in (CHARACTERS, ROLES) if word_chars
+        ]
+
+    def __call__(self, windows: Sequence[Window]) -> list[np.ndarray]:
+        logits: dict[int, np.ndarray] = {}
+        for group in length_sorted_batches(windows, size=_WINDOWS_AT_ONCE):
+            logits.update(zip(group, self._score([windows[i] for i in group]), strict=True))
+        return [logits[i] for i in range(len(windows))]
+
+    def _score(self, windows: list[Window]) -> list[np.ndarray]:
+        items = [_Progress(w, np.arange(len(w)), self.embeddings[w.input_ids]) for w in windows]
+        for n, stage in enumerate(self.stages):
+            for batch in length_sorted_batches(items, max_tokens=_BATCH_TOKENS):
+                self._advance(stage, [items[i] for i in batch], first=n == 0)
+        logits = []
+        for start in range(0, len(items), 16):
+            logits += self._finish(items[start : start + 16])
+        return logits
+
+    def _advance(self, stage: Run, batch: list[_Progress], *, first: bool) -> None:
+        inputs = {
+            "states": pad_rows([item.states for item in batch], 0, batch[0].states.dtype),
+            "attention_mask": pad_rows([np.ones(len(item)) for item in batch], 0),
+        }
+        if first:
+            inputs["token_type_ids"] = pad_rows([item.window.token_type_ids for item in batch], 0)
+        outputs = stage(inputs)
+        for row, item in enumerate(batch):
+            kept: slice | np.ndarray = slice(len(item))
+            if "votes" in outputs and self.doubt:
+                kept = self._skim(item, outputs["votes"][row, kept])
+            item.states, item.positions = outputs["result"][row, kept], item.positions[kept]
+
+    def _skim(self, item: _Progress, votes: np.ndarray) -> np.ndarray:
+        """Which of the item's tokens go on."""
+        sentences = item.window.sentence_ids()
+        ids = item.window.input_ids
+        matches = (ids[:, None] == ids[sentences < 0]).any(axis=1)[item.positions]
+        sentences = sentences[item.positions]
+        body = np.flatnonzero(sentences > 0)
+        opens = np.diff(sentences[body], prepend=0) != 0
+        firsts = np.flatnonzero(opens)
+        logits = np.logaddexp.reduceat(votes[body, 0], firsts)
+        logits += np.add.reduceat(votes[body, 1] * matches[body], firsts)
+        # With "no answer" in the sum, a window that holds none keeps only its best sentence.
+        chances = np.exp(logits - np.logaddexp.reduce(logits, initial=votes[0, 0]))
+        order = np.argsort(chances, kind="stable")[:-1]
+        dropped = np.zeros(len(chances), dtype=bool)
+        dropped[order] = np.cumsum(chances[order]) < self.doubt
+        keep = np.ones(len(item), dtype=bool)
+        keep[body] = ~dropped[np.cumsum(opens) - 1]
+        return np.flatnonzero(keep)
+
+    def _finish(self, items: list[_Progress]) -> list[np.ndarray]:
+        inputs: Arrays = {"states": np.concatenate([item.states for item in items])}
+        if self.word_chars:
+            ids = np.concatenate([item.window.input_ids for item in items])
+            starts = np.cumsum([0] + [len(item.window) for item in items])
+            read = np.concatenate([i.positions + s for i, s in zip(items, starts, strict=False)])
+            characters, roles = (table[ids] for table in self.tables)
+            inputs["spellings"], inputs["rows"] = spell(
+                characters, derive_word_ids(roles), self.word_chars, read
+            )
+        ends = np.cumsum([len(item) for item in items])
+        logits = []
+        for item, rows in zip(items, np.split(self.head(inputs)["result"], ends[:-1]), strict=True):
+            logits.append(np.full((len(item.window), 2), _UNREAD, dtype=np.float32))
+            logits[-1][item.positions] = rows
+        return logits
