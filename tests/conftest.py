@@ -65,7 +65,7 @@ def data_file(tmp_path_factory):
 def trained(encoder, data_file, tmp_path_factory):
     """A tiny reader with LoRA and a skim gate that `qari train` has taught to find the city."""
     out = tmp_path_factory.mktemp("run") / "reader"
-    options = "--max-steps 60 --learning-rate 5e-3 --lora-rank 4 --precision fp32 --skim"
+    options = "--max-steps 120 --learning-rate 5e-3 --lora-rank 4 --precision fp32 --skim"
     with pytest.raises(SystemExit, match="0"):
         main(["train", str(data_file), "--out", str(out), "--model", encoder, *options.split()])
     return out

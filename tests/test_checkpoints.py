@@ -18,7 +18,8 @@ row, resaved, *sources = sys.argv[1:]
 answers = []
 for source in [*sources, resaved]:
     for auto in (AutoModel, AutoModelForQuestionAnswering):
-        model, found = auto.from_pretrained(source, trust_remote_code=True, output_loading_info=True)
+        options = {"trust_remote_code": True, "output_loading_info": True}
+        model, found = auto.from_pretrained(source, **options)
         assert not any(found.values()), (source, found)
         assert type(model).__module__.startswith("transformers_modules")
     pipe = pipeline("question-answering", model=source, trust_remote_code=True)

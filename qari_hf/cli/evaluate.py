@@ -1,5 +1,6 @@
 """`qari evaluate`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -62,6 +63,7 @@ def evaluate(
             raise ValueError(f"{data} has no answerable questions. Leave out --answerable-only.")
         if predictions is None:
             answerer = Answerer.load(model, backend=backend, skim=skim)
+            logging.getLogger(__name__).info("Reading with %s.", answerer.description)
             result = evaluate_reader(answerer, questions, decline=decline and not answerable_only)
         else:
             result = Evaluation(questions, load_predictions(predictions, loaded, chosen, limit))

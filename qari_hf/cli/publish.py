@@ -14,22 +14,31 @@ from .common import Json, Model, Overwrite, show, working
 
 class Format(StrEnum):
     hf = "hf"
+    onnx = "onnx"
+    openvino = "openvino"
 
 
 def export(
     out: Annotated[Path, typer.Argument(help="The folder to write.")],
     kind: Annotated[Format, Option("--format", help="The kind of files.")] = Format.hf,
+    data: Annotated[
+        str | None, Option(help="Answered questions on which to compare a graph with torch.")
+    ] = None,
     model: Model = "base",
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Write a reader that loads without qari_hf."""
     check_writable(out, overwrite=overwrite)
-    from ..reader import publishing
+    from ..reader import exporting, publishing
 
+    report = {}
     with working(), replacing_model(out) as scratch:
-        publishing.write_checkpoint(resolve(model), scratch)
-    show({"path": str(out)}, as_json)
+        if kind == Format.hf:
+            publishing.write_checkpoint(resolve(model), scratch)
+        else:
+            report = exporting.export_graph(resolve(model), kind.value, scratch, data)
+    show({"path": str(out)} | report, as_json)
 
 
 def push(

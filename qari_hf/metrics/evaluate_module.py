@@ -26,6 +26,14 @@ class QariMetric(evaluate.Metric):
             features=[datasets.Features(predictions=p, references=r) for p, r in shapes],
         )
 
+    def add_batch(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> None:
+        """As `evaluate`'s. Here "" means no answer, so `no_answer_probability` is not needed."""
+        predictions = [
+            {key: row[key] for key in ("id", "prediction_text")} if isinstance(row, dict) else row
+            for row in predictions
+        ]
+        super().add_batch(predictions=predictions, references=references, **kwargs)
+
     def _compute(self, predictions: list[Any], references: list[Any]) -> dict[str, float | None]:
         if predictions and isinstance(predictions[0], dict):
             by_id = {row["id"]: row["prediction_text"] for row in predictions}

@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 from .. import registration  # noqa: F401
-from ..hub.configuration_qari import QariConfig
 from ..hub.modeling_qari import QariForQuestionAnswering
 from .adapters import load_adapter, merge_adapter
 from .locating import ADAPTER_FILE
@@ -32,9 +31,3 @@ def assemble(source: Path, out: Path) -> None:
     model.save_pretrained(out)
     for name in (ADAPTER_FILE, "README.md"):
         shutil.copyfile(source / name, out / name)
-
-
-def settings_of(config: QariConfig) -> dict[str, object]:
-    """What `assemble` needs to know of a config."""
-    own = set(QariConfig.__annotations__) - {"encoder_config"}
-    return {name: getattr(config, name) for name in sorted(own)}

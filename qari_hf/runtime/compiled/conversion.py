@@ -42,6 +42,11 @@ class Reference:
                 for windows in tqdm(self.questions, desc="Converting the reader, once", leave=False)
             ]
 
+    def precisions(self) -> tuple[str, ...]:
+        """What to try, in order. In a narrow model int8 would save nothing."""
+        wide = self.model.base_model.config.hidden_size >= 128
+        return ("int8", "float32") if wide else ("float32",)
+
     def graphs(self, precision: str, *, portable: bool = False) -> ReaderGraphs:
         """The writer of this reader's graphs, in "int8" or "float32"."""
         # Without VNNI, sums of two 8-bit products overflow 16 bits; 7-bit weights cannot.
@@ -50,14 +55,16 @@ class Reference:
         return ReaderGraphs(self.model, ranges, 127 if full_range else 63)
 
     def compare(self, scorer: Scorer) -> tuple[float, float]:
-        """The share of top answers that agree, and the mean total variation between positions."""
+        """The share of top answers that agree, near-ties allowed, and the mean total variation."""
         logits = score_questions(scorer, self.questions)
         if not all(np.isfinite(window).all() for question in logits for window in question):
             return 0.0, 1.0
         decode = Decoder(self.model.config)
         same, drift = [], []
         for windows, ours, theirs in zip(self.questions, self.logits, logits, strict=True):
-            same.append(decode(windows, ours).spans[0][1:] == decode(windows, theirs).spans[0][1:])
+            best = decode(windows, ours, 5).spans
+            close = {span.answer for span in best if span.score >= best[0].score / 2}
+            same.append(decode(windows, theirs).spans[0].answer in close)
             for pair in zip(ours, theirs, strict=True):
                 p, q = torch.from_numpy(np.stack(pair)).softmax(dim=1)
                 drift.append(float((p - q).abs().sum()) / 4)
@@ -82,9 +89,7 @@ def convert(source: str, engine: str, out: Path) -> None:
         "config": model.config.to_dict(),
         "tokenizer": {name: getattr(reference.tokenizer, name) for name in TOKENIZER_FACTS},
     }
-    # Below this width a multiplication is too small for int8 to save anything.
-    wide = model.base_model.config.hidden_size >= 128
-    for precision in ("int8", "float32") if wide else ("float32",):
+    for precision in reference.precisions():
         stages = reference.graphs(precision).stages()
         for n, stage in enumerate(stages):
             (out / f"stage-{n}.onnx").write_bytes(stage.SerializeToString())

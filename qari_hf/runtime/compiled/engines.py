@@ -29,9 +29,21 @@ def import_openvino() -> Any:
     return module
 
 
-def processor_name() -> str:
-    """The CPU's model, since a converted reader is only known to be right on the one it ran on."""
-    return str(import_openvino().Core().get_property("CPU", "FULL_DEVICE_NAME"))
+def machine_name() -> str:
+    """The CPU's instruction sets: a converted reader is only known to be right where it ran."""
+    features = import_module("numpy._core._multiarray_umath").__cpu_features__
+    return " ".join(name for name, present in features.items() if present)
+
+
+def engine_version(engine: str) -> str:
+    """The version of the engine's library; a clear error if it is not installed."""
+    library = {"onnx": "onnxruntime"}.get(engine, engine)
+    try:
+        return str(
+            (import_openvino() if engine == "openvino" else import_module(library)).__version__
+        )
+    except ImportError:
+        raise ValueError(f"The {engine} back end needs: pip install {library}") from None
 
 
 def open_openvino(path: Path, *, exact: bool) -> Run:
@@ -53,12 +65,8 @@ def open_openvino(path: Path, *, exact: bool) -> Run:
 
 def open_onnx(path: Path, *, exact: bool) -> Run:
     """Open a graph in ONNX Runtime, whose float parts are always exact."""
-    try:
-        import onnxruntime
-    except ImportError:
-        raise ValueError(
-            'The onnx back end needs ONNX Runtime. In the project\'s folder: pip install ".[onnx]"'
-        ) from None
+    import onnxruntime
+
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     # Each stage has its own threads, which must not spin while the next stage works.

@@ -1,5 +1,6 @@
 """Static int8 for a linear layer, with the input's outlier channels moved into the weights."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -8,8 +9,19 @@ import numpy as np
 import torch
 from torch import nn
 
-Ranges = dict[nn.Module, tuple[np.ndarray, np.ndarray]]
-_SMOOTHING = 0.5
+_HEADROOM = 1.2
+
+
+class Seen(NamedTuple):
+    """The lowest, highest and summed values of each input channel, over `tokens` tokens."""
+
+    low: np.ndarray
+    high: np.ndarray
+    total: np.ndarray
+    tokens: int
+
+
+Ranges = dict[nn.Module, Seen]
 
 
 class Int8Linear(NamedTuple):
@@ -28,13 +40,18 @@ class Int8Linear(NamedTuple):
 
 @contextmanager
 def watching_inputs(model: nn.Module) -> Iterator[Ranges]:
-    """Record the lowest and highest value that each input channel of each linear layer takes."""
+    """Record what each linear layer is given."""
     ranges: Ranges = {}
 
     def record(layer: nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
-        low, high = (x.float().numpy() for x in inputs[0].flatten(0, -2).aminmax(dim=0))
-        earlier = ranges.get(layer, (low, high))
-        ranges[layer] = np.minimum(low, earlier[0]), np.maximum(high, earlier[1])
+        x = inputs[0].flatten(0, -2).numpy()
+        low, high, total, tokens = ranges.get(layer, (np.inf, -np.inf, 0.0, 0))
+        ranges[layer] = Seen(
+            np.minimum(low, x.min(axis=0)),
+            np.maximum(high, x.max(axis=0)),
+            total + x.sum(axis=0),
+            tokens + len(x),
+        )
 
     layers = (layer for layer in model.modules() if isinstance(layer, nn.Linear))
     hooks = [layer.register_forward_pre_hook(record) for layer in layers]
@@ -48,31 +65,39 @@ def watching_inputs(model: nn.Module) -> Iterator[Ranges]:
 def quantize(
     weight: np.ndarray,
     bias: np.ndarray,
-    seen: tuple[np.ndarray, np.ndarray],
+    seen: Seen,
     *,
     centred: bool,
     weight_limit: int,
 ) -> Int8Linear:
-    """Quantise `weight` [in, out] for inputs in the per-channel range `seen` (SmoothQuant).
+    """Quantise `weight` [in, out] for inputs whose channels were `seen` in these ranges.
 
-    `centred` suits inputs that spread both ways; GELU's outputs do not.
+    Inputs that spread both ways are `centred`, and share their outliers evenly with the weights
+    (SmoothQuant). GELU's outputs are not: most are near zero and need a fine step, and a channel
+    that the sample never excited may fire on other text. They share one step, set by the 99th
+    percentile, and only the channels beyond it are scaled down.
     """
-    low, high = seen
+    low, high = seen.low, seen.high
     shift = (low + high) / 2 if centred else np.zeros_like(low)
-    reach = np.maximum(high - shift, shift - low)
-    # A channel that the sample hardly excited may still fire on other text.
-    reach = np.maximum(reach, np.median(reach) + 1e-6)
-    divisor = reach**_SMOOTHING / (np.abs(weight).max(axis=1) + 1e-6) ** (1 - _SMOOTHING)
-    top = float((reach / divisor).max())
-    bottom = top if centred else max(float((-low / divisor).max()), 0.0)
+    reach = np.maximum(high - shift, shift - low) + 1e-6
+    if centred:
+        divisor = np.sqrt(np.maximum(reach, np.median(reach)) / (np.abs(weight).max(axis=1) + 1e-6))
+        top = bottom = float((reach / divisor).max())
+    else:
+        divisor = _HEADROOM * np.maximum(reach, np.quantile(reach, 0.99))
+        top, bottom = 1.0, max(float((-low / divisor).max()), 0.0)
     step = (top + bottom) / 255
     scaled = weight * (divisor * step)[:, None]
     weight_scale = np.abs(scaled).max(axis=0).clip(min=1e-12) / weight_limit
+    rounded = np.rint(scaled / weight_scale)
+    # Rounding errors times the inputs' mean are the same for every token, and are most of the harm.
+    restored = rounded * weight_scale / (divisor * step)[:, None]
+    drift = (seen.total / seen.tokens - shift) @ (weight - restored)
     return Int8Linear(
         shift=shift,
         gain=1 / (divisor * step),
-        zero_point=round(bottom / step),
-        weight=np.rint(scaled / weight_scale).astype(np.int8),
+        zero_point=math.ceil(bottom / step),
+        weight=rounded.astype(np.int8),
         weight_scale=weight_scale,
-        bias=bias + shift @ weight,
+        bias=bias + shift @ weight + drift,
     )

@@ -63,12 +63,15 @@ class StagedScorer:
         return logits
 
     def _advance(self, stage: Run, batch: list[_Progress], *, first: bool) -> None:
+        # Each new shape costs the engine a compilation, so there are few.
+        width = -(-len(batch[0]) // 8) * 8
         inputs = {
-            "states": pad_rows([item.states for item in batch], 0, batch[0].states.dtype),
-            "attention_mask": pad_rows([np.ones(len(item)) for item in batch], 0),
+            "states": pad_rows([item.states for item in batch], 0, batch[0].states.dtype, width),
+            "attention_mask": pad_rows([np.ones(len(item)) for item in batch], 0, width=width),
         }
         if first:
-            inputs["token_type_ids"] = pad_rows([item.window.token_type_ids for item in batch], 0)
+            types = [item.window.token_type_ids for item in batch]
+            inputs["token_type_ids"] = pad_rows(types, 0, width=width)
         outputs = stage(inputs)
         for row, item in enumerate(batch):
             kept: slice | np.ndarray = slice(len(item))

@@ -3,7 +3,6 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -13,7 +12,7 @@ from tokenizers import Tokenizer
 from ...hub.windows import Windower
 from ..folders import build_once, cache_folder, fingerprint
 from ..locating import PACKAGE, config_path
-from .engines import ENGINES, processor_name
+from .engines import ENGINES, engine_version, machine_name
 from .runner import StagedScorer
 
 MANIFEST, TOKENIZER = "manifest.json", "tokenizer.json"
@@ -36,8 +35,8 @@ def converted(source: str, engine: str) -> Path:
     files = sorted(file for file in origin.iterdir() if file.is_file()) * Path(source).is_dir()
     code = sorted([*Path(__file__).parent.glob("*.*"), *PACKAGE.glob("hub/*.py")])
     stamps = [f"{file.name} {file.stat().st_size} {file.stat().st_mtime_ns}" for file in files]
-    family = f"{engine}-{fingerprint([str(origin), processor_name()])}"
-    version = fingerprint([*stamps, *code, metadata.version("openvino")])
+    family = f"{engine}-{fingerprint([str(origin), machine_name()])}"
+    version = fingerprint([*stamps, *code, engine_version(engine)])
 
     def build(out: Path) -> None:
         from .conversion import convert
