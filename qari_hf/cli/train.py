@@ -82,9 +82,8 @@ def train(
 ) -> None:
     """Train a reader, and print its scores on held-out questions."""
     options = {name: value for name, value in locals().items() if name in Recipe.__annotations__}
-    recipe = Recipe(
-        **options | {"data": tuple(data), "settings": dict(map(_parse, settings or ()))}
-    )
+    options.update(data=tuple(data), settings=dict(map(_parse, settings or ())))
+    recipe = Recipe(**options)
     with working():
         from ..reader import training
 

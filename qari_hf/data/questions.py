@@ -49,6 +49,7 @@ class Report:
     rows: int = 0
     repaired: int = 0
     marked_unanswerable: int = 0
+    notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
     def log(self) -> None:
@@ -57,6 +58,8 @@ class Report:
             logger.warning(
                 "%s: %d offsets were found from the answer text.", self.source, self.repaired
             )
+        for note in self.notes:
+            logger.warning("%s: %s", self.source, note)
         if not self.problems:
             return
         logger.warning(
@@ -102,8 +105,17 @@ def load_questions(source: Any, *, split: str | None = None, training: bool = Fa
                 first, answers=first.answers + question.answers, span=span
             )
     questions = list(merged.values())
+    lost = [q for q in questions if q.answers and q.span is None]
+    blank = [q for q in questions if not q.answers] * (not report.marked_unanswerable)
+    if blank:
+        report.notes.append(
+            f"{len(blank)} empty answers count as unanswerable, such as {blank[0].where}."
+        )
+    if lost and not training:
+        report.notes.append(
+            f"{len(lost)} answers are not in their context, such as {lost[0].where}."
+        )
     if training:
-        lost = [q for q in questions if q.answers and q.span is None]
         report.problems += [f"{q.where}: its answer is not in its context" for q in lost]
         questions = [q for q in questions if q.span or not q.answers]
     only_negatives = not training and 0 < len(questions) <= report.marked_unanswerable

@@ -59,7 +59,7 @@ class QariModel(PreTrainedModel):
     base_model_prefix = "backbone"
     supports_gradient_checkpointing = True
     accepts_loss_kwargs = False
-    _auto_class = "AutoModel"
+    _auto_class: Any = "AutoModel"
     _supports_sdpa = True
     # The table is constant, and int16 cannot be broadcast. The prefix is a `PeftModel`'s.
     _ddp_params_and_buffers_to_ignore = [
@@ -118,8 +118,8 @@ class QariModel(PreTrainedModel):
                 name, dtype=torch.float32, **_without_pooler(encoder)
             )
         settings = {**settings, "encoder_config": backbone.config, "encoder_name": str(name)}
-        config = QariConfig(**settings, attn_implementation=backbone.config._attn_implementation)
-        model = cls(config, backbone)
+        settings["attn_implementation"] = backbone.config._attn_implementation
+        model = cls(QariConfig(**settings), backbone)
         if head is not None:
             model.qa_outputs.load_state_dict(head.state_dict())
         model.set_tokenizer(read_tokenizer(name, encoder))
@@ -304,7 +304,8 @@ def read_tokenizer(name: str | os.PathLike[str], encoder: Any) -> Any:
     return tokenizer
 
 
-def _without_pooler(encoder: Any) -> dict[str, bool]:
+def _without_pooler(encoder: Any) -> dict[str, Any]:
     """The argument, for encoders that have it, that leaves out a pooler we would never train."""
-    parameters = inspect.signature(MODEL_MAPPING[type(encoder)].__init__).parameters
+    kind: Any = MODEL_MAPPING[type(encoder)]
+    parameters = inspect.signature(kind.__init__).parameters
     return {"add_pooling_layer": False} if "add_pooling_layer" in parameters else {}

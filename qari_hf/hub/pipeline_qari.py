@@ -33,11 +33,11 @@ class QariPipeline(Pipeline):
         batch_size: Windows in a forward pass; by default what suits the device.
     """
 
-    _load_tokenizer = True
-    _load_processor = False
-    _load_image_processor = False
-    _load_feature_extractor = False
-    default_input_names = "question,context"
+    _load_tokenizer: Any = True
+    _load_processor: Any = False
+    _load_image_processor: Any = False
+    _load_feature_extractor: Any = False
+    default_input_names: Any = "question,context"
 
     def _sanitize_parameters(self, **options: Any) -> Any:
         known = {name for stage in _OPTIONS for name in stage}.union(_WITHOUT_EFFECT)
@@ -99,7 +99,9 @@ def _is_dataset(args: tuple[Any, ...]) -> bool:
 def _pairs(args: tuple[Any, ...], options: dict[str, Any]) -> Iterable[tuple[Any, Any]]:
     """Take the inputs out of a call: a list of pairs, or an iterator if they came as one."""
     args += tuple(options.pop(name) for name in ("inputs", "X", "data") if name in options)
-    named = {name: options.pop(name) for name in ("question", "context") if name in options}
+    named: dict[str, Any] = {
+        name: options.pop(name) for name in ("question", "context") if name in options
+    }
     if len(args) == 1 and set(named) == {"context"}:
         return _columns({"question": args[0], **named})
     if named and not args:

@@ -48,18 +48,20 @@ class Window:
         return ids
 
 
+def check_text(name: str, text: object, limit: int = MAX_QUESTION_CHARS) -> None:
+    """Raise `ValueError` unless `text` is a non-empty string of at most `limit` characters."""
+    if not isinstance(text, str):
+        raise ValueError(f"The {name} must be a string, not {type(text).__name__}.")
+    if len(text) > limit:
+        raise ValueError(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
+    if not text or text.isspace():
+        raise ValueError(f"The {name} cannot be empty.")
+
+
 def check_pair(question: object, context: object) -> None:
-    """Raise `ValueError` unless both are non-empty strings within the size limits."""
-    for name, text, limit in (
-        ("question", question, MAX_QUESTION_CHARS),
-        ("context", context, MAX_CONTEXT_CHARS),
-    ):
-        if not isinstance(text, str):
-            raise ValueError(f"The {name} must be a string, not {type(text).__name__}.")
-        if len(text) > limit:
-            raise ValueError(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
-        if not text.strip():
-            raise ValueError(f"The {name} cannot be empty.")
+    """Check a question, and a context that is to be read from end to end."""
+    check_text("question", question)
+    check_text("context", context, MAX_CONTEXT_CHARS)
 
 
 def check_count(name: str, value: object, least: int = 1) -> None:

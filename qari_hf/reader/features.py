@@ -127,7 +127,7 @@ class MixedLengthSampler(torch.utils.data.Sampler[int]):
         rng = random.Random(f"{self.seed}/{self.epoch}")
         order = rng.sample(range(len(self)), len(self))
         whole = len(order) - len(order) % self.step_size
-        steps = []
+        steps: list[list[int]] = []
         for group in chunks(order[:whole], self.step_size * _BATCHES_SORTED_TOGETHER):
             steps += chunks(sorted(group, key=self.lengths.__getitem__), self.step_size)
         rng.shuffle(steps)

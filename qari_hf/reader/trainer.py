@@ -66,11 +66,11 @@ class QariTrainer(Trainer):
             windower.pad_id, position_limit(sample.config, tokenizer)
         )
         super().__init__(model, args, collator, train_dataset, eval_dataset, tokenizer, **kwargs)
-        self.label_names = _LABELS
+        self.label_names: Any = _LABELS
 
     def _set_signature_columns_if_needed(self) -> None:
         super()._set_signature_columns_if_needed()
-        self._signature_columns = list({*(self._signature_columns or ()), "teacher_logits"})
+        self._signature_columns: Any = list({*(self._signature_columns or ()), "teacher_logits"})
 
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
         features = self.train_dataset if train_dataset is None else train_dataset

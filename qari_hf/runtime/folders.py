@@ -35,16 +35,29 @@ def fingerprint(parts: Iterable[Path | str]) -> str:
     return digest.hexdigest()[:12]
 
 
-def build_once(name: str, build: Callable[[Path], None]) -> Path:
-    """The cache's folder `name`. If it is missing, one process builds it while the others wait."""
-    folder = cache_folder() / name
+def stamp(file: Path) -> str:
+    """A text that changes when the file does."""
+    if not file.exists():
+        return str(file)
+    status = file.stat()
+    return f"{file.absolute()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def build_once(name: str, build: Callable[[Path], None], *, version: str = "") -> Path:
+    """A folder in the cache. If it is missing, one process builds it while the others wait.
+
+    Building a `version` removes the other versions of that name.
+    """
+    folder = cache_folder() / (f"{name}.{version}" if version else name)
     if folder.is_dir():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
+    with FileLock(folder.with_name(f"{name}-lock")):
         if not folder.is_dir():
+            # That includes whatever a killed build has left.
+            for outdated in folder.parent.glob(f"{name}.*"):
+                shutil.rmtree(outdated, ignore_errors=True)
             partial = Path(f"{folder}.partial")
-            shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir()
             try:
                 build(partial)

@@ -1,7 +1,6 @@
 """Converted readers in the cache: finding, making and opening them."""
 
 import json
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,7 +9,7 @@ from typing import Any
 from tokenizers import Tokenizer
 
 from ...hub.windows import Windower
-from ..folders import build_once, cache_folder, fingerprint
+from ..folders import build_once, fingerprint, stamp
 from ..locating import PACKAGE, config_path
 from .engines import ENGINES, engine_version, machine_name
 from .runner import StagedScorer
@@ -34,19 +33,16 @@ def converted(source: str, engine: str) -> Path:
     origin = config_path(source).parent
     files = sorted(file for file in origin.iterdir() if file.is_file()) * Path(source).is_dir()
     code = sorted([*Path(__file__).parent.glob("*.*"), *PACKAGE.glob("hub/*.py")])
-    stamps = [f"{file.name} {file.stat().st_size} {file.stat().st_mtime_ns}" for file in files]
     family = f"{engine}-{fingerprint([str(origin), machine_name()])}"
-    version = fingerprint([*stamps, *code, engine_version(engine)])
+    version = fingerprint([*map(stamp, files), *code, engine_version(engine)])
 
     def build(out: Path) -> None:
         from .conversion import convert
 
-        for outdated in cache_folder().glob(f"{family}-{'?' * len(version)}"):
-            shutil.rmtree(outdated, ignore_errors=True)
         convert(source, engine, out)
 
     try:
-        return build_once(f"{family}-{version}", build)
+        return build_once(family, build, version=version)
     except PermissionError as error:
         raise ConversionError(f"The cache cannot be written ({error}); set QARI_CACHE.") from error
 

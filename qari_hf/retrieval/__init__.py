@@ -1,0 +1,1 @@
+"""Finding the few passages of a collection that are worth reading."""

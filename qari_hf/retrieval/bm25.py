@@ -1,0 +1,111 @@
+"""BM25 over whole words and character 4-grams, which match across inflections and typos.
+
+Terms are hashed in bulk with numpy: making Python strings of them, as a tokenizer for a BM25
+library must, would take most of the indexing time.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from ..hub.batching import chunks
+from ..hub.normalization import normalize
+
+K1, B = 1.2, 0.75
+_GRAM = 4
+_SPACE = ord(" ")
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_PASSAGE_BITS = np.uint64(24)
+_PASSAGE_MASK = np.uint64(2**24 - 1)
+
+
+class Postings(NamedTuple):
+    """Term `terms[i]` gives `weights[j]` to `passages[j]` for `j` from `starts[i]` to the next."""
+
+    terms: np.ndarray
+    starts: np.ndarray
+    passages: np.ndarray
+    weights: np.ndarray
+
+
+def build_postings(texts: Sequence[str]) -> Postings:
+    """Index the passages."""
+    parts, first = [], 0
+    lengths = np.zeros(len(texts), dtype=np.float32)
+    for chunk in chunks(texts, 256):
+        terms, owners = _terms(chunk)
+        lengths[first : first + len(chunk)] = np.bincount(owners, minlength=len(chunk))
+        parts.append(terms << _PASSAGE_BITS | (owners + first).astype(np.uint64))
+        first += len(chunk)
+    keys = np.concatenate(parts)
+    parts.clear()
+    keys.sort()
+    keys, counts = _runs(keys)
+    passages = (keys & _PASSAGE_MASK).astype(np.int32)
+    keys >>= _PASSAGE_BITS
+    terms, spread = _runs(keys)
+    del keys
+    rarity = np.log1p((len(texts) - spread + 0.5) / (spread + 0.5)).astype(np.float32)
+    damping = K1 * (1 - B + B * lengths / max(lengths.mean(), 1))
+    weights = np.repeat(rarity, spread) * counts / (counts + damping[passages])
+    return Postings(terms, np.append(0, spread.cumsum()), passages, weights.astype(np.float16))
+
+
+def bm25_scores(postings: Postings, question: str, count: int) -> np.ndarray:
+    """The score of each of `count` passages."""
+    terms = np.unique(_terms([question])[0])
+    places = np.searchsorted(postings.terms, terms)
+    scores = np.zeros(count, dtype=np.float32)
+    for term, place in zip(terms, places, strict=True):
+        if place < len(postings.terms) and postings.terms[place] == term:
+            part = slice(postings.starts[place], postings.starts[place + 1])
+            scores[postings.passages[part]] += postings.weights[part]
+    return scores
+
+
+def _runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values of a sorted array and their counts, without `np.unique`'s copies."""
+    opens = np.ones(len(ordered), dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=opens[1:])
+    firsts = np.flatnonzero(opens).astype(np.int32)
+    return ordered[opens], np.diff(firsts, append=np.int32(len(ordered)))
+
+
+@cache
+def _letters() -> np.ndarray:
+    """Each code point up to U+FFFF as itself if it is part of a word, else as a space."""
+    table = np.arange(0x10000, dtype=np.uint32)
+    every = table.tobytes().decode("utf-32-le", "surrogatepass")
+    for others in regex.finditer(r"[^\p{L}\p{M}\p{N}]+", every):
+        table[others.start() : others.end()] = _SPACE
+    return table
+
+
+def _terms(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """40-bit hashes of the words and of the 4-grams of " word ", and the text each is from."""
+    texts = [f" {normalize(text).lower()} " for text in texts]
+    points = np.frombuffer("".join(texts).encode("utf-32-le"), dtype=np.uint32)
+    points = _letters()[np.minimum(points, 0xFFFF)].astype(np.uint64)
+    owners = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
+    letter = points != _SPACE
+    # A 4-gram may begin or end with a space, but never spans one.
+    at = np.flatnonzero(letter[1:-2] & letter[2:-1])
+    grams = np.zeros(len(at), dtype=np.uint64)
+    for n in range(_GRAM):
+        grams = grams << np.uint64(16) | points[at + n]
+    inside = np.flatnonzero(letter)
+    opens = np.flatnonzero(~letter[inside - 1])
+    places = np.arange(len(inside)) - np.repeat(opens, np.diff(opens, append=len(inside)))
+    words = np.add.reduceat(
+        _scramble(points[inside] | places.astype(np.uint64) << np.uint64(16)), opens
+    )
+    terms = _scramble(np.concatenate([grams, words])) >> _PASSAGE_BITS
+    return terms, np.concatenate([owners[at], owners[inside[opens]]])
+
+
+def _scramble(values: np.ndarray) -> np.ndarray:
+    values = values * _MIX
+    return (values ^ values >> np.uint64(29)) * _MIX
