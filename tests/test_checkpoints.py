@@ -30,10 +30,13 @@ print(json.dumps(answers))
 """
 PUSH = """
 import sys
-from qari_hf import QariForQuestionAnswering, Reader, load_questions
+from transformers import TrainingArguments
+from qari_hf import QariForQuestionAnswering, QariTrainer, Reader
 from qari_hf.cli.main import main
 
-QariForQuestionAnswering.from_pretrained(sys.argv[1]).push_to_hub("team/by-method")
+model = QariForQuestionAnswering.from_pretrained(sys.argv[1])
+model.push_to_hub("team/by-method")
+QariTrainer(model, TrainingArguments("out", hub_model_id="team/by-trainer")).push_to_hub()
 print(Reader("team/by-method").ask("اقبال کہاں پیدا ہوئے؟", sys.argv[2])[0].answer)
 main(["push", "team/by-command", "--model", sys.argv[1], "--json"])
 """
@@ -45,7 +48,9 @@ def test_exports_checkpoints_resaves_and_pushes_stand_alone(trained, qari, pytho
     with mock_hub() as hub:
         offline = {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "home"), "HF_TOKEN": "hf_mock"}
         offline |= {"HF_HUB_DISABLE_XET": "1", "HF_HUB_OFFLINE": "0"}
-        answer, pushed = python("-c", PUSH, trained, row["context"], **offline).splitlines()
+        answer, pushed = python(
+            "-c", PUSH, trained, row["context"], cwd=tmp_path, **offline
+        ).splitlines()
         assert answer == row["answer"]
         assert json.loads(pushed) == {"url": f"{hub.url}/team/by-command"}
         assert "private" in str(hub.created["team/by-command"])
@@ -54,7 +59,7 @@ def test_exports_checkpoints_resaves_and_pushes_stand_alone(trained, qari, pytho
         printed = python(
             "-c", WITHOUT_THE_PACKAGE, json.dumps(row), tmp_path / "again", *sources, **offline
         )
-    assert json.loads(printed) == [row["answer"]] * 6
+    assert json.loads(printed) == [row["answer"]] * 7
 
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("qari_hf/hub/*.py")), ids=lambda file: file.name)

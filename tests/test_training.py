@@ -59,8 +59,11 @@ def labelled(tokenizer, context, answer):
 def launch(python, *arguments):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    options = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}".split()
-    return python("-m", "torch.distributed.run", *options, *arguments, GLOO_SOCKET_IFNAME="lo")
+    # Despite its name, --multi_gpu is how Accelerate starts several processes without MPI.
+    options = (
+        f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}"
+    )
+    return python("-m", "accelerate.commands.launch", *options.split(), *arguments)
 
 
 @pytest.mark.parametrize("given_word_ids", [True, False])

@@ -16,7 +16,7 @@ _OPTIONS = (
     ("top_k", "max_answer_len", "handle_impossible_answer", "align_to_words"),
 )
 # Accepted because 4.57's callers pass them; windows are always padded just as far as they need.
-_WITHOUT_EFFECT = ("padding", "num_workers")
+_WITHOUT_EFFECT = ("padding", "num_workers", "framework")
 _USAGE = 'Call it as pipe(question="...", context="...").'
 _SORTED_TOGETHER = 256
 

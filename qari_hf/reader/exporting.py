@@ -71,7 +71,7 @@ def _write(reference: Reference, precision: str, engine: str, folder: Path) -> P
 
 
 def _score(run: Run, windower: Windower, windows: Sequence[Window]) -> list[np.ndarray]:
-    outputs = (run(windower.pad([window])) for window in windows)
+    outputs = run([windower.pad([window]) for window in windows])
     return [np.stack([out["start_logits"][0], out["end_logits"][0]], axis=1) for out in outputs]
 
 

@@ -1,17 +1,20 @@
-"""OpenVINO and ONNX Runtime behind one call: named arrays in, named arrays out."""
+"""OpenVINO and ONNX Runtime behind one call: batches of named arrays, in and out."""
 
 import os
 import sys
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from importlib import import_module
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 
 Arrays = dict[str, np.ndarray]
-Run = Callable[[Arrays], Arrays]
+Run = Callable[[Sequence[Arrays]], list[Arrays]]
+_MANY_BATCHES = 8
 
 
 def import_openvino() -> Any:
@@ -47,19 +50,42 @@ def engine_version(engine: str) -> str:
 
 
 def open_openvino(path: Path, *, exact: bool) -> Run:
-    """Compile a graph. Unless `exact`, its float parts use bf16 where the CPU has it."""
-    settings = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+    """Compile a graph. Unless `exact`, its float parts use bf16 where the CPU has it.
+
+    A few batches each get every core in turn. Many run side by side, which needs a second
+    compilation but spares the cores from waiting for each other.
+    """
+    core = import_openvino().Core()
+    settings: dict[str, Any] = {"ENABLE_CPU_PINNING": False}
     if exact:
         settings["INFERENCE_PRECISION_HINT"] = "f32"
-    compiled = import_openvino().Core().compile_model(path, "CPU", settings)
-    local = threading.local()
 
-    def run(inputs: Arrays) -> Arrays:
-        if not hasattr(local, "request"):
-            local.request = compiled.create_infer_request()
-        results = local.request.infer(inputs, share_inputs=True)
-        return {name: array for port, array in results.items() for name in port.names}
+    @cache
+    def compiled(aim: str) -> tuple[Callable[[Arrays], Arrays], int]:
+        model = core.compile_model(path, "CPU", settings | {"PERFORMANCE_HINT": aim})
+        idle: SimpleQueue[Any] = SimpleQueue()
+        count = model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+        for _ in range(count):
+            idle.put(model.create_infer_request())
 
+        def infer(inputs: Arrays) -> Arrays:
+            request = idle.get()
+            try:
+                results = request.infer(inputs, share_inputs=True)
+            finally:
+                idle.put(request)
+            return {name: array for port, array in results.items() for name in port.names}
+
+        return infer, count
+
+    def run(batches: Sequence[Arrays]) -> list[Arrays]:
+        if len(batches) < _MANY_BATCHES:
+            return list(map(compiled("LATENCY")[0], batches))
+        infer, count = compiled("THROUGHPUT")
+        with ThreadPoolExecutor(count) as pool:
+            return list(pool.map(infer, batches))
+
+    compiled("LATENCY")
     return run
 
 
@@ -73,7 +99,7 @@ def open_onnx(path: Path, *, exact: bool) -> Run:
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(os.fspath(path), options, ["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
-    return lambda inputs: dict(zip(names, session.run(names, inputs), strict=True))
+    return lambda batches: [dict(zip(names, session.run(names, b), strict=True)) for b in batches]
 
 
 ENGINES = {"openvino": open_openvino, "onnx": open_onnx}

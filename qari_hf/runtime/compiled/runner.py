@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...hub.batching import length_sorted_batches
+from ...hub.batching import chunks, length_sorted_batches
 from ...hub.spelling import derive_word_ids, spell
 from ...hub.windows import Window, pad_rows
 from .engines import Arrays, Run
@@ -14,7 +14,7 @@ from .engines import Arrays, Run
 EMBEDDINGS, CHARACTERS, ROLES = "embeddings.npy", "characters.npy", "roles.npy"
 _UNREAD = -1e4
 _BATCH_TOKENS = 768
-_WINDOWS_AT_ONCE = 96
+_WINDOWS_AT_ONCE, _HEAD_WINDOWS = 128, 8
 
 
 @dataclass
@@ -55,24 +55,22 @@ class StagedScorer:
     def _score(self, windows: list[Window]) -> list[np.ndarray]:
         items = [_Progress(w, np.arange(len(w)), self.embeddings[w.input_ids]) for w in windows]
         for n, stage in enumerate(self.stages):
-            for batch in length_sorted_batches(items, max_tokens=_BATCH_TOKENS):
-                self._advance(stage, [items[i] for i in batch], first=n == 0)
-        logits = []
-        for start in range(0, len(items), 16):
-            logits += self._finish(items[start : start + 16])
+            batches = [
+                [items[i] for i in batch]
+                for batch in length_sorted_batches(items, max_tokens=_BATCH_TOKENS)
+            ]
+            results = stage([_stage_inputs(batch, first=n == 0) for batch in batches])
+            for batch, outputs in zip(batches, results, strict=True):
+                self._advance(batch, outputs)
+        results = self.head([self._head_inputs(batch) for batch in chunks(items, _HEAD_WINDOWS)])
+        ends = np.cumsum([len(item) for item in items])
+        read = np.split(np.concatenate([outputs["result"] for outputs in results]), ends[:-1])
+        logits = [np.full((len(window), 2), _UNREAD, dtype=np.float32) for window in windows]
+        for whole, item, rows in zip(logits, items, read, strict=True):
+            whole[item.positions] = rows
         return logits
 
-    def _advance(self, stage: Run, batch: list[_Progress], *, first: bool) -> None:
-        # Each new shape costs the engine a compilation, so there are few.
-        width = -(-len(batch[0]) // 8) * 8
-        inputs = {
-            "states": pad_rows([item.states for item in batch], 0, batch[0].states.dtype, width),
-            "attention_mask": pad_rows([np.ones(len(item)) for item in batch], 0, width=width),
-        }
-        if first:
-            types = [item.window.token_type_ids for item in batch]
-            inputs["token_type_ids"] = pad_rows(types, 0, width=width)
-        outputs = stage(inputs)
+    def _advance(self, batch: list[_Progress], outputs: Arrays) -> None:
         for row, item in enumerate(batch):
             kept: slice | np.ndarray = slice(len(item))
             if "votes" in outputs and self.doubt:
@@ -99,7 +97,7 @@ class StagedScorer:
         keep[body] = ~dropped[np.cumsum(opens) - 1]
         return np.flatnonzero(keep)
 
-    def _finish(self, items: list[_Progress]) -> list[np.ndarray]:
+    def _head_inputs(self, items: list[_Progress]) -> Arrays:
         inputs: Arrays = {"states": np.concatenate([item.states for item in items])}
         if self.word_chars:
             ids = np.concatenate([item.window.input_ids for item in items])
@@ -109,9 +107,17 @@ class StagedScorer:
             inputs["spellings"], inputs["rows"] = spell(
                 characters, derive_word_ids(roles), self.word_chars, read
             )
-        ends = np.cumsum([len(item) for item in items])
-        logits = []
-        for item, rows in zip(items, np.split(self.head(inputs)["result"], ends[:-1]), strict=True):
-            logits.append(np.full((len(item.window), 2), _UNREAD, dtype=np.float32))
-            logits[-1][item.positions] = rows
-        return logits
+        return inputs
+
+
+def _stage_inputs(batch: list[_Progress], *, first: bool) -> Arrays:
+    # Each new shape costs the engine a compilation, so there are few.
+    width = -(-len(batch[0]) // 8) * 8
+    inputs = {
+        "states": pad_rows([item.states for item in batch], 0, batch[0].states.dtype, width),
+        "attention_mask": pad_rows([np.ones(len(item)) for item in batch], 0, width=width),
+    }
+    if first:
+        types = [item.window.token_type_ids for item in batch]
+        inputs["token_type_ids"] = pad_rows(types, 0, width=width)
+    return inputs
