@@ -112,8 +112,9 @@ class Reader:
         count = max(passages, top_k) if mode == "paragraphs" else passages
         asked = [(text, self._candidates(text, given, count, mode)) for text, given in pairs]
         flat = ((text, c.passage.text) for text, candidates in asked for c in candidates)
-        found = self._answerer.answer(flat, top_k=top_k, decline=decline)
-        results = [_rank([(c, next(found)) for c in cs], mode)[:top_k] for _, cs in asked]
+        found = self._answerer.answer(flat, top_k=top_k, decline=False)
+        floor = 1 - self._answerer.threshold if decline else 0.0
+        results = [_rank([(c, next(found)) for c in cs], mode, floor)[:top_k] for _, cs in asked]
         return results if is_many(question) else results[0]
 
     def _candidates(self, question: str, context: Any, count: int, mode: str) -> list[_Candidate]:
@@ -156,9 +157,12 @@ def _items(context: Any) -> list[Item]:
     return [(n, item if isinstance(item, str) else Path(item)) for n, item in given]
 
 
-def _rank(read: list[tuple[_Candidate, Decoded]], mode: str) -> list[Answer]:
+def _rank(read: list[tuple[_Candidate, Decoded]], mode: str, floor: float) -> list[Answer]:
+    """A passage answers only if its chance of holding an answer, marked down, reaches `floor`."""
     answers = []
     for (passage, weight, collection), (spans, null_score) in read:
+        if weight * (1 - null_score) < floor:
+            continue
         if mode == "paragraphs" and spans:
             spans = [Span(1 - null_score, 0, len(passage.text), passage.text)]
         for score, start, end, text in spans:
