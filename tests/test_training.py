@@ -217,6 +217,13 @@ def test_a_student_follows_its_teacher_against_wrong_labels(
     assert scores["answered"] >= 96
 
 
+def test_gates_can_be_added_to_a_trained_reader(untrained, data_file, qari, tmp_path):
+    command = ["train", data_file, "--model", untrained, "--out", tmp_path, "--max-steps", 1]
+    assert qari(*command, "--skim").code == 0
+    assert QariConfig.from_pretrained(tmp_path).skim_layers == [1]
+    assert weights(tmp_path)["skim_gates.0.inner.weight"].std() < 0.1
+
+
 def test_training_never_overwrites_unasked(trained, data_file, qari, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     shutil.copy(trained / "qari_adapter.safetensors", tmp_path)

@@ -58,7 +58,7 @@ def train(
         float, _share("Questions and passages given typos.")
     ] = Recipe.noise_share,
     skim: Annotated[
-        bool | None, Option(help="Give a new reader skim gates. Default: on a CPU.")
+        bool | None, Option(help="Add skim gates to a model with none. Default: on a CPU.")
     ] = None,
     evaluations: Annotated[
         int, Option(min=0, help="Evaluations during the run.")

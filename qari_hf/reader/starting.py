@@ -53,23 +53,31 @@ class StartingPoint:
                     parameter.data = parameter.data.to(dtype)
         return model, model.get_tokenizer()
 
+    def _gates(self, recipe: Recipe) -> dict[str, Any]:
+        """The setting that adds skim gates, if they are wanted and the model has none."""
+        encoder = getattr(self.config, "encoder_config", self.config)
+        if not recipe.skim or encoder.model_type not in BERT_LAYOUT or self._has_gates():
+            return {}
+        depth = encoder.num_hidden_layers
+        return {"skim_layers": sorted({depth // 6, 5 * depth // 12} - {0})}
+
+    def _has_gates(self) -> bool:
+        return bool(getattr(self.config, "skim_layers", None))
+
     def _encoder(self, recipe: Recipe) -> Any:
-        settings = dict(recipe.settings)
-        if recipe.skim and self.config.model_type in BERT_LAYOUT:
-            depth = self.config.num_hidden_layers
-            settings.setdefault("skim_layers", sorted({depth // 6, 5 * depth // 12} - {0}))
         with explaining_failure(self.source):
+            settings = self._gates(recipe) | recipe.settings
             return QariForQuestionAnswering.from_encoder(self.source, **settings)
 
     def _reader(self, recipe: Recipe) -> Any:
-        config = QariConfig.from_dict(self.config.to_dict() | recipe.settings)
-        shape = ("use_", "char_", "skim_layers")
+        config = QariConfig.from_dict(self.config.to_dict() | self._gates(recipe) | recipe.settings)
+        shape = ("use_", "char_", *["skim_layers"] * self._has_gates())
         changed = [k for k in recipe.settings if getattr(config, k) != getattr(self.config, k)]
         if fixed := [name for name in changed if name.startswith(shape)]:
             raise ValueError(
                 f"{fixed[0]} cannot change in a trained reader. Start from an encoder: "
                 f"--model {self.config.encoder_name}"
             )
-        model = load_model(self.source, config=config, dtype=torch.float32)
+        model = load_model(self.source, new="skim_gates.", config=config, dtype=torch.float32)
         model.set_tokenizer(load_tokenizer(self.source))
         return model

@@ -22,15 +22,15 @@ def load_tokenizer(source: str) -> Any:
         return read_tokenizer(source, getattr(config, "encoder_config", config))
 
 
-def load_model(source: str, **options: Any) -> Any:
-    """A trained reader, QARI or stock. One that lacks weights would answer at random."""
+def load_model(source: str, *, new: str | None = None, **options: Any) -> Any:
+    """A trained reader, QARI or stock. Only weights whose names begin with `new` may be missing."""
     with explaining_failure(source):
         model, found = AutoModelForQuestionAnswering.from_pretrained(
             source, trust_remote_code=False, output_loading_info=True, **options
         )
-    if found["missing_keys"]:
+    if missing := [key for key in found["missing_keys"] if not (new and key.startswith(new))]:
         raise ValueError(
-            f"{source} is not a trained reader: it has no {min(found['missing_keys'])}. "
+            f"{source} is not a trained reader: it has no {min(missing)}. "
             f"Train one with: qari train DATA --model {source} --out FOLDER"
         )
     return model.eval()
