@@ -204,6 +204,7 @@ def test_bad_files_are_named(tmp_path, name, content, message):
         ("p.json", '{"0": "a, b", "1": "", "2": 5}'),
         ("p.csv", 'prediction\n"a, b"\n""\n5\n'),
         ("p.csv", 'Prediction\r\n"a, b"\r\n\r\n5\r\n\r\n'),
+        ("p.csv", 'prediction\n\n"a, b"\n  \n""\n5\n\n'),
         ("p.csv", "prediction\na, b\n\n5"),
         ("p.csv", "id;prediction\n2;5\n0;a, b\n1;\n"),
     ],

@@ -7,7 +7,7 @@ import datasets
 import pytest
 import torch
 from safetensors.torch import load_file
-from tiny import CONTEXT, QUESTION, at, birthplaces
+from tiny import CONTEXT, QUESTION, ROOT, at, birthplaces
 from transformers import Trainer, TrainingArguments, default_data_collator
 
 from qari_hf import QariConfig, QariForQuestionAnswering, QariTrainer, add_lora, load_questions
@@ -317,3 +317,14 @@ def test_steps_have_little_padding_and_lengths_stay_mixed():
     assert all(
         min(map(max, part)) < 100 < 300 < max(map(max, part)) for part in (steps[:25], steps[-25:])
     )
+
+
+def test_the_ablation_command_prints_its_table(encoder, data_file, python, tmp_path):
+    options = "--questions 20 --scored 10 --seeds 2 --only open-gate".split()
+    script = ROOT / "benchmarks" / "ablations.py"
+    printed = python(
+        script, data_file, data_file, "--out", tmp_path, "--encoder", encoder, *options
+    )
+    rows = [line.split(" | ") for line in printed.splitlines() if line.startswith("| ")]
+    assert [row[0] for row in rows] == ["| Variant", "| none", "| open-gate", "| none-stripped"]
+    assert rows[1][1].endswith("+0.0 (+0.0 to +0.0)")

@@ -23,7 +23,7 @@ MODES = ("span", "paragraphs")
 _WHOLE_CHARS = 3000
 _MOST_READ_BLIND = 300
 # How much a passage's answers are marked down for its BM25 score's shortfall from the best.
-_RANK_PENALTY = 3.0
+_RANK_PENALTY = 2.0
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Reader:
         *,
         top_k: int = 1,
         decline: bool = True,
-        passages: int = 8,
+        passages: int = 5,
         mode: str = "span",
     ) -> Any:
         """Up to `top_k` distinct answers, best first; `[]` means that the text holds none.

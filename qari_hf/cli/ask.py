@@ -29,7 +29,7 @@ def ask(
     context: Annotated[str | None, Option(help="The text itself, in place of files.")] = None,
     top_k: Annotated[int, Option(min=1, help="How many answers to give.")] = 1,
     mode: Annotated[Mode, Option(help="The kind of answer.")] = Mode.span,
-    passages: Annotated[int, Option(min=1, help="Of a long text, how many passages to read.")] = 8,
+    passages: Annotated[int, Option(min=1, help="Of a long text, how many passages to read.")] = 5,
     decline: Decline = True,
     model: Model = "base",
     backend: Backend = "auto",

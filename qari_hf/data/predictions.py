@@ -61,7 +61,7 @@ def _from_table(
         return dict(zip(ids[::-1], [text for _, text in filled][::-1], strict=True))
     # An empty row is "no answer" or just an empty row: whichever makes the counts agree.
     last = max((n for n, record in enumerate(records, start=1) if record.fields), default=0)
-    for answers in (texts, texts[:last], [text for _, text in filled]):
+    for answers in ([text for _, text in filled], texts[:last], texts):
         if len(answers) == data.report.rows:
             return {question.id: answers[question.row] for question in data}
         for questions in (data, chosen, scored):

@@ -15,6 +15,7 @@ from ..text.files import open_text
 HeaderTest = Callable[[Sequence[str]], bool]
 _HEADER_WITHIN = 50
 _SEPARATORS = ",\t;|"
+_NO_SEPARATOR = "\x1f"
 _MAX_CELL_CHARS = 2**31 - 1
 
 
@@ -47,9 +48,10 @@ def read_delimited(path: Path, is_header: HeaderTest, wanted: str) -> Iterator[R
         if skipped < 0:
             raise _no_header(path, wanted, opening[0] if opening else "")
         if separator not in opening[skipped]:
-            separator = "\x1f"  # In a table of one column, a comma is only a comma.
+            separator = _NO_SEPARATOR  # In a table of one column, a comma is only a comma.
         file.seek(0)
-        rows = csv.reader(islice(file, skipped, None), delimiter=separator, skipinitialspace=True)
+        lines = islice(file, skipped, None)
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=separator != _NO_SEPARATOR)
         yield from _records(path, _numbered(path, rows, skipped + 1), "row")
         file.seek(0)
         _check_closed(path, islice(file, skipped, None), separator, skipped + 1)
@@ -120,9 +122,10 @@ def _records(path: Path, rows: Iterable[tuple[int, Sequence[Any]]], unit: str) -
     width = max(i for i, name in enumerate(names, start=1) if name)
     for number, cells in rows:
         filled = [i for i, cell in enumerate(cells, start=1) if str(cell).strip()]
-        if not filled:
+        # In a table of one column, `""` is an empty value, unlike an empty line.
+        if not filled and not (len(names) == 1 and list(cells) == [""]):
             yield Record(f"{unit} {number}", {})
-        elif len(cells) < width or filled[-1] > len(names):
+        elif len(cells) < width or max(filled, default=0) > len(names):
             fault = (
                 f"it has {len(cells)} cells where the header has {len(names)}; a cell that holds "
                 "the separator needs quotation marks"
