@@ -110,6 +110,7 @@ def test_export_never_overwrites_unasked(trained, qari, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     assert qari("export", tmp_path, "--model", trained).code == 2
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+    assert qari("export", trained, "--model", trained, "--overwrite").code == 2
     done = qari("export", tmp_path, "--model", trained, "--overwrite", "--json")
     assert done.json == {"path": str(tmp_path)}
     assert {"notes.txt", "README.md", "modeling_qari.py"} <= {p.name for p in tmp_path.iterdir()}

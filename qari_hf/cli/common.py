@@ -39,7 +39,7 @@ def working() -> Iterator[None]:
 def check_distinct(out: Path, *inputs: str | Path | None) -> None:
     """Refuse to write a result over one of the command's own inputs."""
     if out.exists() and any(name and Path(name).exists() and out.samefile(name) for name in inputs):
-        raise ValueError(f"{out} is an input of this command. Name another file to write.")
+        raise ValueError(f"{out} is an input of this command. Name another place to write.")
 
 
 def show(result: dict[str, Any], as_json: bool) -> None:

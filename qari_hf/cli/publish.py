@@ -9,7 +9,7 @@ from typer import Option
 
 from ..runtime.folders import check_writable, replacing_model
 from ..runtime.locating import resolve
-from .common import Json, Model, Overwrite, show, working
+from .common import Json, Model, Overwrite, check_distinct, show, working
 
 
 class Format(StrEnum):
@@ -29,6 +29,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a reader that loads without qari_hf."""
+    check_distinct(out, model)
     check_writable(out, overwrite=overwrite)
     from ..reader import exporting, publishing
 
