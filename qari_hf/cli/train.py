@@ -54,6 +54,9 @@ def train(
     unrelated_share: Annotated[
         float, _share("Questions also asked of an unrelated passage.")
     ] = Recipe.unrelated_share,
+    neighbour_share: Annotated[
+        float, _share("Questions also asked of another passage of their article.")
+    ] = Recipe.neighbour_share,
     noise_share: Annotated[
         float, _share("Questions and passages given typos.")
     ] = Recipe.noise_share,

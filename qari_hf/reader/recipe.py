@@ -26,6 +26,7 @@ class Recipe:
     crop_share: float | None = None
     unanswerable_share: float = 0.1
     unrelated_share: float = 0.05
+    neighbour_share: float = 0.05
     noise_share: float = 0.1
     skim: bool | None = None
     evaluations: int = 4

@@ -11,6 +11,9 @@ from ..text.noise import misspell
 
 _HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 5000
 _FEWEST_GROUPS = 10
+_NEIGHBOURS_TRIED = 6
+# Two passages sharing this much of their words are two wordings of one passage.
+_SAME_PASSAGE = 0.35
 _TYPO_RATE = 0.1
 
 
@@ -61,6 +64,32 @@ def unrelated_pairs(
             if not same_article and not any(text in other.context for text in question.answers):
                 pairs.append(Question(f"{question.id}/unrelated", question.question, other.context))
                 break
+    return pairs
+
+
+def neighbouring_pairs(
+    questions: Sequence[Question], count: int, rng: random.Random
+) -> list[Question]:
+    """Up to `count` answerable questions, each put to another passage of its own article.
+
+    Of a few passages the one sharing most words with the question is taken, as a search would.
+    """
+    articles: dict[str, list[str]] = {}
+    for question in questions:
+        articles.setdefault(question.group, []).append(question.context)
+    answerable = [q for q in questions if q.answers and q.group]
+    pairs = []
+    for question in rng.sample(answerable, min(count, len(answerable))):
+        asked, own = set(question.question.split()), set(question.context.split())
+        others = {
+            context: len(asked & words)
+            for context in rng.choices(articles[question.group], k=_NEIGHBOURS_TRIED)
+            if len(own & (words := set(context.split()))) < _SAME_PASSAGE * len(own | words)
+            and not any(text in context for text in question.answers)
+        }
+        if others:
+            context = max(others, key=others.__getitem__)
+            pairs.append(Question(f"{question.id}/neighbour", question.question, context))
     return pairs
 
 

@@ -23,7 +23,7 @@ from .card import write_card
 from .evaluation import Evaluation
 from .features import Feature, as_feature, labelled_windows
 from .recipe import Recipe
-from .sampling import cap_unanswerable, hold_out, misspelt, unrelated_pairs
+from .sampling import cap_unanswerable, hold_out, misspelt, neighbouring_pairs, unrelated_pairs
 from .starting import StartingPoint
 from .teaching import teacher_logits
 from .trainer import QariTrainer, last_whole_checkpoint
@@ -144,7 +144,10 @@ def _choose_questions(recipe: Recipe) -> tuple[list[Question], list[Question]]:
     if not questions:
         raise ValueError("--skip leaves no questions to train on.")
     rng = random.Random(recipe.seed)
-    questions += unrelated_pairs(questions, int(len(questions) * recipe.unrelated_share), rng)
+    questions += [
+        *unrelated_pairs(questions, int(len(questions) * recipe.unrelated_share), rng),
+        *neighbouring_pairs(questions, int(len(questions) * recipe.neighbour_share), rng),
+    ]
     questions = [misspelt(q, rng) if rng.random() < recipe.noise_share else q for q in questions]
     held_out = cap_unanswerable(held_out, recipe.unanswerable_share)[: recipe.eval_size]
     return questions, held_out
