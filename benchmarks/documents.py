@@ -21,7 +21,7 @@ app = typer.Typer()
 
 
 @app.command()
-def accuracy(data: str, questions: int = 300, model: str = "base") -> None:
+def accuracy(data: str, questions: int = 300, model: str = "base", selector: bool = True) -> None:
     """Each article is the first translation of each of its paragraphs."""
     table = pandas.read_parquet(data)
     paragraphs = table.groupby(["article", "paragraph"]).context.first()
@@ -29,7 +29,7 @@ def accuracy(data: str, questions: int = 300, model: str = "base") -> None:
     own = {q.id: paragraphs[places[q.id]] for q in load_questions(data)}
     asked = [q for q in load_questions(data) if any(a in own[q.id] for a in q.answers)]
     asked = sorted(random.Random(0).sample(asked, questions), key=lambda q: places[q.id])
-    texts, reader = [q.question for q in asked], Reader(model)
+    texts, reader = [q.question for q in asked], Reader(model, selector="selector" if selector else None)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["QARI_CACHE"] = f"{folder}/.cache"
         starts = {}

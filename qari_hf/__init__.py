@@ -12,20 +12,30 @@ if Path(sys.argv[0] if sys.argv else "").name not in ("qari", "qari.exe") and no
     import_module(".registration", __name__)
 
 if TYPE_CHECKING:
-    from .apps.reader import Answer, Reader
+    from .apps.answers import Answer
+    from .apps.explaining import Explainer, explain
+    from .apps.faq import Faq
+    from .apps.reader import Reader
+    from .coref.model import Resolver
     from .data.questions import load_questions
+    from .generation.model import Generator
     from .hub.configuration_qari import QariConfig
     from .hub.modeling_qari import QariForQuestionAnswering, QariModel
     from .hub.pipeline_qari import QariPipeline
     from .metrics.answers import score_answers
     from .metrics.evaluate_module import QariMetric
-    from .reader.lora import add_lora
+    from .openie.triples import TripleExtractor
     from .reader.trainer import QariTrainer
     from .runtime.locating import pretrained
+    from .runtime.training.lora import add_lora
+    from .selector.model import Selector
     from .text.documents import text_of
 
 _LAZY = {
-    "Answer": "apps.reader",
+    "Answer": "apps.answers",
+    "Explainer": "apps.explaining",
+    "Faq": "apps.faq",
+    "Generator": "generation.model",
     "QariConfig": "registration",
     "QariForQuestionAnswering": "registration",
     "QariMetric": "metrics.evaluate_module",
@@ -33,7 +43,11 @@ _LAZY = {
     "QariPipeline": "registration",
     "QariTrainer": "reader.trainer",
     "Reader": "apps.reader",
-    "add_lora": "reader.lora",
+    "Resolver": "coref.model",
+    "Selector": "selector.model",
+    "TripleExtractor": "openie.triples",
+    "explain": "apps.explaining",
+    "add_lora": "runtime.training.lora",
     "load_questions": "data.questions",
     "pretrained": "runtime.locating",
     "score_answers": "metrics.answers",
@@ -43,6 +57,9 @@ _LAZY = {
 __version__ = "0.1.0"
 __all__ = [
     "Answer",
+    "Explainer",
+    "Faq",
+    "Generator",
     "QariConfig",
     "QariForQuestionAnswering",
     "QariMetric",
@@ -50,7 +67,11 @@ __all__ = [
     "QariPipeline",
     "QariTrainer",
     "Reader",
+    "Resolver",
+    "Selector",
+    "TripleExtractor",
     "add_lora",
+    "explain",
     "load_questions",
     "pretrained",
     "score_answers",

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 from hypothesis import settings
-from tiny import birthplaces, save_encoder
+from tiny import CITIES, QUESTION, birthplaces, save_encoder, train
 from transformers import AutoTokenizer
 
 from qari_hf import QariForQuestionAnswering
@@ -64,11 +64,29 @@ def data_file(tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained(encoder, data_file, tmp_path_factory):
     """A tiny reader with LoRA and a skim gate that `qari train` has taught to find the city."""
-    out = tmp_path_factory.mktemp("run") / "reader"
-    options = "--max-steps 120 --learning-rate 5e-3 --lora-rank 4 --precision fp32 --skim"
-    with pytest.raises(SystemExit, match="0"):
-        main(["train", str(data_file), "--out", str(out), "--model", encoder, *options.split()])
-    return out
+    options = f"--model {encoder} --max-steps 120 --learning-rate 5e-3 --lora-rank 4 --skim"
+    return train(tmp_path_factory.mktemp("run") / "reader", data_file, options)
+
+
+@pytest.fixture(scope="session")
+def selections(tmp_path_factory):
+    """Articles in which the paragraph that answers is the one about a birth."""
+    path = tmp_path_factory.mktemp("data") / "selections.jsonl"
+    rows = []
+    for n in range(40):
+        paragraphs = [f"وہ {n + m} کتاب لکھتے تھے۔" for m in range(3)]
+        paragraphs.insert(n % 4, f"اقبال {CITIES[n % 6]} میں پیدا ہوئے۔")
+        rows.append({"question": QUESTION, "paragraphs": paragraphs, "answer_paragraphs": [n % 4]})
+    path.write_text("\n".join(map(json.dumps, rows)))
+    return path
+
+
+@pytest.fixture(scope="session")
+def selector(trained, selections, tmp_path_factory):
+    """A tiny selector, made of the tiny reader's first two layers."""
+    options = "--max-steps 80 --learning-rate 5e-3 --set layers=2 --set preceding_tokens=0"
+    out = tmp_path_factory.mktemp("run") / "selector"
+    return train(out, selections, f"--task selector --model {trained} {options}")
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from transformers import AutoTokenizer, DistilBertConfig, DistilBertForQuestionA
 from qari_hf import QariForQuestionAnswering, Reader
 from qari_hf.hub.skimming import encode_with_gates
 from qari_hf.runtime.backends import open_backend
-from qari_hf.runtime.compiled import conversion
-from qari_hf.runtime.compiled.graphs import ReaderGraphs
+from qari_hf.runtime.compiled import graphs
+from qari_hf.runtime.compiled.reader_graphs import ReaderGraphs
 from qari_hf.runtime.folders import build_once, cache_folder
 
 PAIRS = [(QUESTION, CONTEXT * 15), (QUESTION, "لاہور"), ("☃ </s>", "کتابوں" * 9 + " a☃b")]
@@ -44,9 +44,9 @@ def test_converted_readers_give_torchs_logits(request, family, backend):
 @pytest.mark.parametrize("backend", ["openvino", "onnx"])
 @pytest.mark.parametrize("vnni", [True, False])
 def test_int8_stays_close(wide, tmp_path, monkeypatch, backend, vnni):
-    if vnni and not conversion.cpu_has("avx512_vnni", "avx_vnni"):
+    if vnni and not graphs.cpu_has("avx512_vnni", "avx_vnni"):
         pytest.skip("8-bit weights would saturate on this CPU")
-    monkeypatch.setattr(conversion, "cpu_has", lambda *features: vnni)
+    monkeypatch.setattr(graphs, "cpu_has", lambda *features: vnni)
     monkeypatch.setenv("QARI_CACHE", str(tmp_path))
     assert "int8" in repr(Reader(wide, backend=backend))
     ours, expected = logits(wide, backend=backend), logits(wide, backend="torch")

@@ -11,7 +11,7 @@ ROWS = birthplaces(3)
 
 @pytest.fixture(scope="module")
 def reader(trained):
-    return Reader(trained)
+    return Reader(trained, selector=None)
 
 
 def test_reader_asks_one_or_many(reader):

@@ -24,7 +24,7 @@ FILLER = "وہ 1 کتاب لکھتے تھے۔ " * 10
 
 @pytest.fixture(scope="module")
 def reader(trained):
-    return Reader(trained)
+    return Reader(trained, selector=None)
 
 
 def pdf(content):
@@ -173,15 +173,15 @@ def test_the_index_is_built_once_and_renewed_when_a_file_changes(tmp_path, monke
     folder.mkdir()
     (folder / "a.txt").write_text(f"{FILLER}\n\n" * 400, encoding="utf-8")
     (folder / "bad.pdf").write_bytes(b"%PDF")
-    assert not Collection.of([(None, folder)]).search("ملتان", 3)
+    assert not Collection.of([(None, folder)]).scores("ملتان").any()
     caplog.clear()
     with monkeypatch.context() as patch:
-        patch.setattr(collection, "read_document", None)
+        patch.setattr(collection, "read_documents", None)
         assert len(Collection.of([(None, folder)])) == 400
     assert "bad.pdf" in caplog.text
     (folder / "b.txt").write_text(FACT, encoding="utf-8")
     renewed = Collection.of([(None, folder)])
-    assert [renewed[n].text for n, _ in renewed.search("ملتان", 3)] == [FACT]
+    assert [renewed[n].text for n in renewed.scores("ملتان").nonzero()[0]] == [FACT]
     [index] = (path for path in (tmp_path / "cache").iterdir() if path.is_dir())
     assert os.name == "nt" or index.stat().st_mode & 0o077 == 0
 

@@ -25,7 +25,7 @@ def test_weights_fit_their_budget_and_have_cards():
     assert "base" in shipped_names()
     for name in shipped_names():
         card = (WEIGHTS / name / "README.md").read_text(encoding="utf-8")
-        assert all(part in card for part in ("qari train", "CC BY-SA", "minutes on", "`f1`"))
+        assert all(part in card for part in ("qari train", "CC BY-", "minutes on", "`count`"))
     with pytest.raises(ValueError, match="base"):
         pretrained("huge")
 

@@ -14,12 +14,13 @@ from qari_hf import QariConfig, QariForQuestionAnswering, QariTrainer, add_lora,
 from qari_hf.data.questions import Question
 from qari_hf.hub.particles import URDU_PARTICLES, URDU_PHRASES
 from qari_hf.hub.windows import Windower
-from qari_hf.reader.features import MixedLengthSampler, labelled_windows
-from qari_hf.reader.lora import merged_copy
+from qari_hf.reader.features import labelled_windows
 from qari_hf.reader.negatives import BoundaryNegatives
 from qari_hf.reader.recipe import Recipe
 from qari_hf.reader.sampling import cap_unanswerable, hold_out, misspelt, unrelated_pairs
 from qari_hf.runtime.adapters import load_adapter
+from qari_hf.runtime.training.lora import merged_copy
+from qari_hf.runtime.training.trainer import MixedLengthSampler
 
 ONE_UPDATE = """
 import sys

@@ -1,6 +1,7 @@
 """Tiny offline models, and short model-written texts for them."""
 
 import string
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,19 @@ from transformers import (
     BertConfig,
     BertForQuestionAnswering,
     BertTokenizer,
+    LlamaConfig,
+    LlamaForCausalLM,
     XLMRobertaConfig,
     XLMRobertaForQuestionAnswering,
     XLMRobertaModel,
     XLMRobertaTokenizer,
 )
 
+from qari_hf.cli.main import main
+
 ROOT = Path(__file__).parent.parent
-SHARED = ROOT.parent / "shared" / "data" / "qa"
+DATA = ROOT.parent / "shared" / "data"
+SHARED = DATA / "qa"
 needs_data = pytest.mark.skipif(not SHARED.is_dir(), reason="the public data is not here")
 
 QUESTION = "اقبال کہاں پیدا ہوئے؟"
@@ -68,6 +74,31 @@ def save_encoder(folder, *, family="xlmr", reader=False, hidden=32, layers=3):
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
+
+
+def save_chat_model(folder):
+    tokenizer = xlmr_tokenizer()
+    tokenizer.chat_template = "{% for m in messages %}<s>{{ m.content }}</s>{% endfor %}<s>"
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+    config = LlamaConfig(
+        **sizes, num_hidden_layers=1, vocab_size=len(tokenizer), initializer_range=0.3
+    )
+    LlamaForCausalLM(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def unpacked(archive, folder):
+    with tarfile.open(DATA / archive) as packed:
+        packed.extractall(folder, filter="data")
+    return folder
+
+
+def train(out, data, options):
+    with pytest.raises(SystemExit, match="0"):
+        main(["train", str(data), "--out", str(out), "--precision", "fp32", *options.split()])
+    return out
 
 
 def birthplaces(count):

@@ -1,78 +1,78 @@
-"""`qari evaluate`."""
+"""`qari evaluate`: its options, and the task that each applies to."""
 
-import logging
+import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
+import typer
 from typer import Option
 
-from ..data.predictions import load_predictions
-from ..data.questions import load_questions
-from ..reader.answering import Answerer
-from ..reader.evaluation import Evaluation, evaluate_reader
-from ..runtime.folders import replacing_file
-from .common import (
-    Backend,
-    Data,
-    Decline,
-    Json,
-    Model,
-    Skim,
-    Split,
-    Task,
-    TaskOption,
-    check_distinct,
-    show,
-    working,
-)
-from .report import render_report
+from . import common
+from .common import Task, given_options, show, working
+
+
+def _for(panel: str, text: str, *names: str, **others: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel=panel, **others)
 
 
 def evaluate(
-    data: Data,
+    command: typer.Context,
+    data: Annotated[
+        str, typer.Argument(help="Labelled data for the task: a file, a folder or a Hub dataset.")
+    ],
+    task: common.TaskOption = Task.reader,
     predictions: Annotated[
         Path | None,
-        Option(exists=True, help="Score this {id: answer} JSON, or a table's prediction column."),
+        Option(exists=True, help="Score these answers, triples or chains, with no model."),
     ] = None,
+    limit: Annotated[int | None, Option(min=1, help="Score only the first N items.")] = None,
+    model: Annotated[
+        str | None, Option(help="A folder or a Hub id. Default: the shipped model.")
+    ] = None,
+    backend: common.Backend = "auto",
+    split: common.Split = None,
     answerable_only: Annotated[
         bool,
-        Option(
+        _for(
+            "Reader",
+            "The published protocol: no unanswerable questions, and no declining.",
             "--answerable-only",
-            help="The published protocol: no unanswerable questions, and no declining.",
         ),
     ] = False,
-    limit: Annotated[int | None, Option(min=1, help="Score only the first N questions.")] = None,
-    report: Annotated[Path | None, Option(help="Also write an HTML report here.")] = None,
-    split: Split = None,
-    decline: Decline = True,
-    model: Model = "base",
-    backend: Backend = "auto",
-    skim: Skim = True,
-    task: TaskOption = Task.reader,
-    as_json: Json = False,
+    report: Annotated[Path | None, _for("Reader", "Also write an HTML report here.")] = None,
+    decline: common.Decline = True,
+    skim: common.Skim = True,
+    baselines: Annotated[
+        bool,
+        _for("Selector", "Also score TF-IDF, BM25, LaBSE, and any --generator.", "--baselines"),
+    ] = False,
+    bank: Annotated[
+        Path | None, _for("FAQ", "Default: the questions in DATA.", exists=True)
+    ] = None,
+    synonyms: common.Synonyms = None,
+    classifier: common.Classifier = None,
+    retriever: common.Retriever = "A1",
+    against: Annotated[
+        str | None, _for("Generator", "A second retriever, for a pairwise judge.")
+    ] = None,
+    judge: Annotated[
+        str | None, _for("Generator", "The judging chat model. Default: the generator.")
+    ] = None,
+    encoder: Annotated[
+        list[str] | None, _for("Generator", "A sentence encoder for STS-MuTe.")
+    ] = None,
+    generator: common.GeneratorName = None,
+    generator_url: common.GeneratorUrl = None,
+    quantize: common.Quantize = False,
+    as_json: common.Json = False,
 ) -> None:
-    """Score a reader, or a file of predictions, on answered questions."""
-    if report is not None:
-        check_distinct(report, data, predictions)
+    """Score a model, or a file of predictions, on labelled data."""
+    typed = dict(locals())
+    from . import scoring
+
+    score = getattr(scoring, task)
+    accepted = inspect.signature(score).parameters
+    given = given_options(command, {*accepted, "task", "as_json"}, f"--task {task}")
     with working():
-        loaded = load_questions(data, split=split)
-        loaded.report.log()
-        chosen = [q for q in loaded if q.answers or not answerable_only]
-        questions = chosen[:limit]
-        if not questions:
-            raise ValueError(f"{data} has no answerable questions. Leave out --answerable-only.")
-        if predictions is None:
-            answerer = Answerer.load(model, backend=backend, skim=skim)
-            logging.getLogger(__name__).info("Reading with %s.", answerer.description)
-            result = evaluate_reader(answerer, questions, decline=decline and not answerable_only)
-        else:
-            result = Evaluation(questions, load_predictions(predictions, loaded, chosen, limit))
-    counts: dict[str, Any] = {
-        "repaired_offsets": loaded.report.repaired,
-        "left_out": len(loaded.report.problems),
-    }
-    show(result.scores() | counts | result.breakdowns(), as_json)
-    if report is not None:
-        with replacing_file(report) as scratch:
-            page = render_report(f"{predictions or model} on {data}", result)
-            scratch.write_text(page, encoding="utf-8", errors="replace")
+        result = score(**{name: typed[name] for name in given if name in accepted})
+    show(result, as_json)

@@ -8,9 +8,14 @@ import sys
 import typer
 
 from .ask import ask
+from .corpora import project, silver
 from .evaluate import evaluate
+from .explain import explain
+from .facts import coref, triples
+from .faq import faq
 from .predict import predict
 from .publish import export, push
+from .serve import serve
 from .train import train
 
 app = typer.Typer(
@@ -19,7 +24,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (ask, predict, evaluate, train, export, push):
+for command in (
+    ask,
+    explain,
+    faq,
+    triples,
+    coref,
+    serve,
+    predict,
+    evaluate,
+    train,
+    silver,
+    project,
+    export,
+    push,
+):
     app.command()(command)
 
 

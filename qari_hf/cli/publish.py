@@ -28,10 +28,11 @@ def export(
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Write a reader that loads without qari_hf."""
+    """Write a model that loads without qari_hf."""
     check_distinct(out, model)
     check_writable(out, overwrite=overwrite)
-    from ..reader import exporting, publishing
+    from ..reader import exporting
+    from ..runtime import publishing
 
     report = {}
     with working(), replacing_model(out) as scratch:
@@ -50,8 +51,8 @@ def push(
     model: Model = "base",
     as_json: Json = False,
 ) -> None:
-    """Upload a reader to the Hugging Face Hub."""
-    from ..reader import publishing
+    """Upload a model to the Hugging Face Hub."""
+    from ..runtime import publishing
 
     with working():
         url = publishing.push(resolve(model), repo, private=private)

@@ -26,7 +26,7 @@ mark { background: #cdeccd } .wrong { background: #fbd9d9 }
 
 def render_report(title: str, result: Evaluation) -> str:
     """Scores, breakdowns, calibration and the most confident mistakes."""
-    breakdowns = result.breakdowns()
+    breakdowns = result.breakdowns
     by_type = ([kind, *row.values()] for kind, row in breakdowns["by_question_type"].items())
     sections = [
         _table("Scores", ["Measure", "Value"], result.scores().items()),

@@ -2,32 +2,59 @@
 
 import json
 import os
+from collections.abc import Callable
+from dataclasses import fields
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
+from ..coref.recipe import CorefRecipe
+from ..generation.recipe import GeneratorRecipe
+from ..openie.recipe import SyntaxRecipe
 from ..reader.recipe import Recipe
-from .common import Json, Overwrite, Split, Task, TaskOption, show, working
+from ..runtime.training.recipe import BaseRecipe
+from ..selector.recipe import ParaphraseRecipe, SelectorRecipe
+from .common import Json, Overwrite, Split, Task, TaskOption, given_options, show, working
+
+# The rules for triples are written, not trained; the FAQ bot's trained part is its classifier.
+_RECIPES: dict[Task, type[BaseRecipe]] = {
+    Task.reader: Recipe,
+    Task.selector: SelectorRecipe,
+    Task.syntax: SyntaxRecipe,
+    Task.triples: SyntaxRecipe,
+    Task.coref: CorefRecipe,
+    Task.paraphrase: ParaphraseRecipe,
+    Task.faq: ParaphraseRecipe,
+    Task.generator: GeneratorRecipe,
+}
+
+
+def _reader(text: str, **limits: Any) -> Any:
+    return Option(help=text, rich_help_panel="Readers only", **limits)
 
 
 def _share(text: str) -> Any:
-    return Option(min=0, max=1, help=text, rich_help_panel="Data")
+    return _reader(text, min=0, max=1)
 
 
 def train(
-    data: Annotated[list[str], typer.Argument(help="Files or Hub datasets of answered questions.")],
+    context: typer.Context,
+    data: Annotated[
+        list[str], typer.Argument(help="Labelled files, or Hub datasets of questions.")
+    ],
     out: Annotated[Path, Option(help="The folder to write.")],
+    task: TaskOption = Task.reader,
     model: Annotated[
-        str, Option("--model", "--encoder", help="A reader to train further, or a bare encoder.")
-    ] = Recipe.model,
-    eval_data: Annotated[
         str | None,
-        Option(help="Questions to judge by. Default: articles held out of the first DATA."),
+        Option("--model", "--encoder", help="A model to train further, or a bare encoder."),
     ] = None,
-    split: Split = None,
-    teacher: Annotated[str | None, Option(help="A reader to distil.")] = None,
+    eval_data: Annotated[
+        str | None, Option(help="Data to judge by. Default: a part held out of DATA.")
+    ] = None,
     lora_rank: Annotated[
         int | None, Option(min=0, help="0 trains every weight. Default: 32 on a CPU, 0 on a GPU.")
     ] = None,
@@ -35,18 +62,30 @@ def train(
         float | None,
         Option(min=0, help="Default: 7e-4 for a new adapter, 3e-4 for a trained one, else 3e-5."),
     ] = None,
-    epochs: Annotated[
-        float | None, Option(min=0.001, help="Default: 1 on a CPU, 5 on a GPU.")
-    ] = None,
+    epochs: Annotated[float | None, Option(min=0.001, help="Passes over the data.")] = None,
     max_steps: Annotated[int | None, Option(min=1, help="Overrides --epochs.")] = None,
-    batch_size: Annotated[int, Option(min=1, help="Windows per process.")] = Recipe.batch_size,
+    batch_size: Annotated[int | None, Option(min=1, help="Examples per process.")] = None,
     accumulation: Annotated[int, Option(min=1, help="Batches per update.")] = Recipe.accumulation,
-    max_seq_len: Annotated[
-        int | None, Option(min=8, help="Default: 384 on a CPU, 512 on a GPU.")
-    ] = None,
     precision: Annotated[str, Option(help="auto, fp32, bf16 or fp16.")] = Recipe.precision,
-    limit: Annotated[int | None, Option(min=1, help="Train on this many questions.")] = None,
-    skip: Annotated[int, Option(min=0, help="Pass over the questions of an earlier --limit.")] = 0,
+    limit: Annotated[
+        int | None, Option(min=1, help="Train on this many items of the data.")
+    ] = None,
+    eval_size: Annotated[int | None, Option(min=1, help="Held-out items to score.")] = None,
+    save_steps: Annotated[
+        int, Option(min=1, help="Steps between checkpoints.")
+    ] = Recipe.save_steps,
+    seed: Annotated[
+        int, Option(min=0, help="Fixes initial weights, order and noise.")
+    ] = Recipe.seed,
+    settings: Annotated[
+        list[str] | None, Option("--set", help="A setting of the model, such as use_gate=false.")
+    ] = None,
+    split: Split = None,
+    teacher: Annotated[str | None, _reader("A reader to distil.")] = None,
+    max_seq_len: Annotated[
+        int | None, _reader("Default: 384 on a CPU, 512 on a GPU.", min=8)
+    ] = None,
+    skip: Annotated[int, _reader("Pass over the questions of an earlier --limit.", min=0)] = 0,
     crop_share: Annotated[float | None, _share("Passages cut to a few sentences.")] = None,
     unanswerable_share: Annotated[
         float, _share("The most that unanswerable questions may make up; 1 keeps all.")
@@ -61,38 +100,34 @@ def train(
         float, _share("Questions and passages given typos.")
     ] = Recipe.noise_share,
     skim: Annotated[
-        bool | None, Option(help="Add skim gates to a model with none. Default: on a CPU.")
+        bool | None, _reader("Add skim gates to a model with none. Default: on a CPU.")
     ] = None,
-    evaluations: Annotated[
-        int, Option(min=0, help="Evaluations during the run.")
-    ] = Recipe.evaluations,
-    eval_size: Annotated[
-        int, Option(min=1, help="Held-out questions to score.")
-    ] = Recipe.eval_size,
-    save_steps: Annotated[
-        int, Option(min=1, help="Steps between checkpoints.")
-    ] = Recipe.save_steps,
-    seed: Annotated[
-        int, Option(min=0, help="Fixes initial weights, order and noise.")
-    ] = Recipe.seed,
-    settings: Annotated[
-        list[str] | None, Option("--set", help="A QariConfig setting, such as use_gate=false.")
-    ] = None,
+    evaluations: Annotated[int, _reader("Evaluations during the run.", min=0)] = Recipe.evaluations,
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
     overwrite: Overwrite = False,
-    task: TaskOption = Task.reader,
     as_json: Json = False,
 ) -> None:
-    """Train a reader, and print its scores on held-out questions."""
-    options = {name: value for name, value in locals().items() if name in Recipe.__annotations__}
+    """Train a model, and print its scores on held-out data."""
+    kind = _RECIPES[task]
+    own = {"out", "task", "resume", "overwrite", "as_json"}
+    given = given_options(context, own | {f.name for f in fields(kind)}, f"--task {task}")
+    options = {name: value for name, value in given.items() if name not in own}
     options.update(data=tuple(data), settings=dict(map(_parse, settings or ())))
-    recipe = Recipe(**options)
+    recipe = kind(**options)
     with working():
-        from ..reader import training
-
-        scores = training.train(recipe, out, resume=resume, overwrite=overwrite)
+        scores = _trainer(recipe)(recipe, out, resume=resume, overwrite=overwrite)
     if os.environ.get("RANK", "0") == "0":
         show(scores, as_json)
+
+
+def _trainer(recipe: BaseRecipe) -> Callable[..., dict[str, Any]]:
+    """Training code imports torch, so it is loaded only now."""
+    training = import_module("..training", type(recipe).__module__)
+    if hasattr(training, "train"):
+        return training.train
+    from ..runtime.training.parts import train_part
+
+    return partial(train_part, getattr(training, f"{recipe.task.title()}Lesson"))
 
 
 def _parse(setting: str) -> tuple[str, Any]:

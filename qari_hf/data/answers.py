@@ -11,6 +11,7 @@ import regex
 from ..hub.normalization import normalize, normalize_with_offsets
 from .tables import column_key
 
+_TRUE, _FALSE = ("true", "1", "yes", "y", "t"), ("false", "0", "no", "n", "f")
 _LITERAL = regex.compile(r"""\[\s*(["'{\]]|array\(|[-\d.,\s]+\]$)|\{\s*["']""")
 _NUMPY_ARRAY = regex.compile(r"array\((\[.*?\])(?:,\s*dtype=[^)]+)?\)", regex.DOTALL)
 
@@ -33,6 +34,14 @@ def as_text(value: Any) -> str:
     if not isinstance(value, str | int | float):
         raise ValueError(f"a {type(value).__name__} stands where text should")
     return str(value)
+
+
+def yes_or_no(value: Any, name: str) -> bool | None:
+    """A cell as true or false; None if it is empty."""
+    flag = as_text(value).strip().lower()
+    if flag and flag not in _TRUE + _FALSE:
+        raise ValueError(f"{name} must be true or false, not {flag}")
+    return flag in _TRUE if flag else None
 
 
 def parse_answers(answers: Any, starts: Any, context: str) -> list[Gold]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..text.files import read_text
 from .answers import as_text
 from .questions import Question, Questions
-from .tables import read_delimited, read_workbook
+from .records import read_table
 
 _NAMES = ("prediction", "predictions", "prediction_text")
 
@@ -43,8 +43,9 @@ def _from_json(path: Path) -> dict[str, str]:
 def _from_table(
     path: Path, data: Questions, chosen: Sequence[Question], scored: Sequence[Question]
 ) -> dict[str, str]:
-    read = read_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else read_delimited
-    records = list(read(path, lambda names: any(n in names for n in _NAMES), "a prediction column"))
+    records = list(
+        read_table(path, lambda names: any(n in names for n in _NAMES), "a prediction column")
+    )
     texts = []
     for record in records:
         try:

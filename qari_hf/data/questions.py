@@ -8,12 +8,11 @@ from typing import Any
 
 from ..hub.windows import check_pair
 from . import sources
-from .answers import as_text, locate, parse_answers
+from .answers import as_text, locate, parse_answers, yes_or_no
 from .tables import Record
 
 TRAINING_SPLITS = ("train",)
 SCORING_SPLITS = ("validation", "dev", "test")
-_TRUE, _FALSE = ("true", "1", "yes", "y", "t"), ("false", "0", "no", "n", "f")
 _SHOWN, _LISTED = 10, 200
 
 logger = logging.getLogger(__name__)
@@ -27,6 +26,7 @@ class Question:
         answers: Every reference answer; none if the question is unanswerable or unlabelled.
         span: The offsets in `context` of the first answer that occurs there.
         group: Its article, if the data names one.
+        place: Its paragraph's number in that article, if the data gives one.
         row: Its first record's place in the data, from 0.
         where: That place as a person would look for it.
     """
@@ -37,6 +37,7 @@ class Question:
     answers: tuple[str, ...] = ()
     span: tuple[int, int] | None = None
     group: str = ""
+    place: int | None = None
     row: int = 0
     where: str = ""
 
@@ -180,7 +181,7 @@ def _question(record: Record, report: Report, labelled: bool) -> Question:
     check_pair(text, context)
     row = report.rows - 1
     answers, span = _labels(record.fields, context, report) if labelled else ((), None)
-    group = sources.field(record.fields, "group")
+    group, place = (sources.field(record.fields, name) for name in ("group", "place"))
     return Question(
         id=given_id.strip() or str(row),
         question=text.strip(),
@@ -188,6 +189,7 @@ def _question(record: Record, report: Report, labelled: bool) -> Question:
         answers=answers,
         span=span,
         group="" if group is None else str(group),
+        place=place if isinstance(place, int) else None,
         row=row,
         where=record.where,
     )
@@ -196,14 +198,12 @@ def _question(record: Record, report: Report, labelled: bool) -> Question:
 def _labels(
     fields: dict[str, Any], context: str, report: Report
 ) -> tuple[tuple[str, ...], tuple[int, int] | None]:
-    flag = as_text(sources.field(fields, "impossible")).strip().lower()
-    if flag and flag not in _TRUE + _FALSE:
-        raise ValueError(f"is_impossible must be true or false, not {flag}")
-    if flag in _TRUE:
+    impossible = yes_or_no(sources.field(fields, "impossible"), "is_impossible")
+    if impossible:
         report.marked_unanswerable += 1
         return (), None
     golds = parse_answers(sources.field(fields, "answers"), sources.field(fields, "start"), context)
-    if not golds and flag:
+    if not golds and impossible is not None:
         raise ValueError("it is marked answerable but has no answer")
     if not golds and not any(name in fields for name in sources.NAMES["answers"]):
         raise ValueError("it has no answer field")

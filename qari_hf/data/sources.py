@@ -1,14 +1,13 @@
 """Records from wherever questions are kept: files, the Hub or Python objects."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..text.files import open_text, read_text
-from .tables import Record, column_key, read_delimited, read_workbook
+from .records import SUFFIXES, is_table, read_table, read_values
+from .tables import Record, column_key
 
 # A field's names, the preferred one first.
 NAMES = {
@@ -18,11 +17,10 @@ NAMES = {
     "start": ("answer_start", "answers_answer_start", "answer_starts"),
     "impossible": ("is_impossible", "impossible", "unanswerable"),
     "id": ("id", "qid", "question_id"),
+    "place": ("paragraph",),
     "group": ("article", "title"),
 }
 _WANTED = "a question column and a context column"
-_DELIMITED = (".csv", ".tsv", ".tab", ".txt")
-_SUFFIXES = (".json", ".jsonl", ".ndjson", *_DELIMITED, ".xlsx", ".xlsm", ".parquet")
 _key = lru_cache(maxsize=1024)(column_key)
 
 
@@ -40,7 +38,7 @@ def read_records(source: Any, splits: Sequence[str]) -> Iterator[Record]:
         path = Path(source)
         if path.is_file():
             return _read_file(path)
-        if path.suffix.lower() in _SUFFIXES and not path.is_dir():
+        if path.suffix.lower() in SUFFIXES and not path.is_dir():
             raise FileNotFoundError(f"{path} does not exist. Check the path.")
         source = _load_dataset(str(source))
     if hasattr(source, "column_names") and isinstance(source, Mapping):
@@ -67,63 +65,21 @@ def _load_dataset(name: str) -> Any:
 
 
 def _read_file(path: Path) -> Iterator[Record]:
-    suffix = path.suffix.lower()
-    if suffix in _DELIMITED:
-        return read_delimited(path, _is_header, _WANTED)
-    if suffix in (".xlsx", ".xlsm"):
-        return read_workbook(path, _is_header, _WANTED)
-    if suffix == ".parquet":
-        return _rows(_parquet_rows(path), "row")
-    if suffix in (".jsonl", ".ndjson"):
-        return _json_lines(path)
-    if suffix == ".json":
-        return _json(path)
-    raise ValueError(f"{path} is of an unknown kind. Save it as one of {', '.join(_SUFFIXES)}.")
+    if is_table(path):
+        return read_table(path, _is_header, _WANTED)
+    return _questions_in(read_values(path))
+
+
+def _questions_in(values: Iterable[tuple[str, Any]]) -> Iterator[Record]:
+    for where, value in values:
+        if where:
+            yield from _row(value, where)
+        else:
+            yield from (Record(f"question {n}", f) for n, f in enumerate(_walk(value, {}), 1))
 
 
 def _is_header(names: Sequence[str]) -> bool:
     return all(set(names) & set(NAMES[name]) for name in ("question", "context"))
-
-
-def _parquet_rows(path: Path) -> Iterator[dict[str, Any]]:
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        for batch in pyarrow.parquet.ParquetFile(path).iter_batches(batch_size=1024):
-            yield from batch.to_pylist()
-    except pyarrow.ArrowException as error:
-        raise ValueError(f"{path} is not a whole Parquet file; copy it again. {error}") from None
-
-
-def _json(path: Path) -> Iterator[Record]:
-    try:
-        document = json.loads(read_text(path), strict=False)
-    except json.JSONDecodeError as error:
-        if error.msg == "Extra data":  # `datasets` writes JSON Lines under this suffix.
-            return _json_lines(path)
-        raise ValueError(
-            f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
-            "If the file is cut off, copy it again."
-        ) from None
-    except RecursionError:
-        raise ValueError(f"{path} is nested too deeply to hold questions.") from None
-    return (Record(f"question {n}", fields) for n, fields in enumerate(_walk(document, {}), 1))
-
-
-def _json_lines(path: Path) -> Iterator[Record]:
-    with open_text(path) as file:
-        for number, line in enumerate(file, start=1):
-            if not line.strip():
-                continue
-            try:
-                row = json.loads(line.lstrip("\ufeff"), strict=False)
-            except (json.JSONDecodeError, RecursionError) as error:
-                raise ValueError(
-                    f"{path}, line {number}: not valid JSON ({getattr(error, 'msg', 'too deep')}). "
-                    "Each line must be one whole record; if the file is cut off, copy it again."
-                ) from None
-            yield from _row(row, f"line {number}")
 
 
 def _rows(rows: Iterable[Any], unit: str) -> Iterator[Record]:

@@ -10,7 +10,7 @@ import regex
 from .normalization import normalize_with_offsets
 
 # A Latin full stop ends a sentence only after three letters or digits, which spares initials.
-_SENTENCE_END = regex.compile(r"[۔؟!?।॥]+[\"'”’»)\]]*|\.(?<=[\w)\]]{3}\.)(?=\s)|\n\s*\n")
+SENTENCE_END = regex.compile(r"[۔؟!?।॥]+[\"'”’»)\]]*|\.(?<=[\w)\]]{3}\.)(?=\s)|\n\s*\n")
 _INNER_PUNCTUATION = regex.compile(r"(?!(?<=\d)[.,٫٬]\d)\p{P}")
 
 
@@ -80,7 +80,7 @@ class Aligner:
             starts = offsets[:, 0].clip(0, last)
             ends = (offsets[:, 1] - 1).clip(starts, last)
             word_ids = np.array(encoding.word_ids, dtype=np.int64)
-            stops = [match.end() for match in _SENTENCE_END.finditer(normal.text)]
+            stops = [match.end() for match in SENTENCE_END.finditer(normal.text)]
             aligned[text] = Aligned(
                 text=text,
                 ids=ids,

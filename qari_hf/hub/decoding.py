@@ -36,6 +36,14 @@ class Decoded(NamedTuple):
     spans: list[Span]
     null_score: float
 
+    def as_pipeline_result(self, top_k: int, with_null: bool) -> Any:
+        """One dict, or a list if `top_k` is above 1. `with_null` ranks "" among the answers."""
+        spans = self.spans
+        if with_null or not spans:
+            spans = sorted([*spans, Span(self.null_score, 0, 0, "")], key=lambda span: -span.score)
+        answers = [span._asdict() for span in spans[:top_k]]
+        return answers if top_k > 1 else answers[0]
+
 
 class Decoder:
     """Ranks spans. Settings that are not given come from a QARI config, if `config` is one."""

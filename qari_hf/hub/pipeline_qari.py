@@ -6,7 +6,7 @@ from typing import Any
 from transformers import Pipeline
 
 from .batching import chunks, pair_up, score_questions
-from .decoding import Decoder, Span
+from .decoding import Decoder
 from .scoring import score_windows
 from .windows import Windower, check_count
 
@@ -82,14 +82,10 @@ class QariPipeline(Pipeline):
         top_k = options.pop("top_k", 1)
         with_null = options.pop("handle_impossible_answer", False)
         decode = Decoder(self.model.config, **options)
-        results = []
-        for windows, logits in zip(*model_outputs.values(), strict=True):
-            spans, null_score = decode(windows, logits, top_k)
-            if with_null or not spans:
-                spans = sorted([*spans, Span(null_score, 0, 0, "")], key=lambda span: -span.score)
-            answers = [span._asdict() for span in spans[:top_k]]
-            results.append(answers if top_k > 1 else answers[0])
-        return results
+        return [
+            decode(windows, logits, top_k).as_pipeline_result(top_k, with_null)
+            for windows, logits in zip(*model_outputs.values(), strict=True)
+        ]
 
 
 def _is_dataset(args: tuple[Any, ...]) -> bool:

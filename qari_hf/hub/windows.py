@@ -82,6 +82,33 @@ def position_limit(config: Any, tokenizer: Any) -> int:
     return min(tokenizer.model_max_length, positions)
 
 
+class Template:
+    """The special tokens and token types with which a tokenizer frames one text or two."""
+
+    def __init__(self, backend: Any) -> None:
+        pair = backend.encode("a", "a")
+        ids = np.array(pair.ids)
+        first, second = (
+            [i for i, part in enumerate(pair.sequence_ids) if part == n] for n in (0, 1)
+        )
+        self.before = ids[: first[0]]
+        self.between = ids[first[-1] + 1 : second[0]]
+        self.after = ids[second[-1] + 1 :]
+        self.types = pair.type_ids[first[0]], pair.type_ids[second[0]]
+        self.specials = len(ids) - len(first) - len(second)
+
+    def __call__(
+        self, first: np.ndarray, second: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The input ids and the token types."""
+        if second is None:
+            head, tail = [self.before, first, self.after], []
+        else:
+            head, tail = [self.before, first, self.between], [second, self.after]
+        lengths = [sum(map(len, part)) for part in (head, tail)]
+        return np.concatenate(head + tail), np.repeat(self.types, lengths)
+
+
 class Windower:
     """Cuts overlapping windows that together hold every token of the passage.
 
@@ -106,10 +133,10 @@ class Windower:
         self.align = Aligner(tokenizer, config.normalization if qari else "none")
         self.pad_id = tokenizer.pad_token_id or 0
         self.uses_types = "token_type_ids" in tokenizer.model_input_names
-        self._read_template()
-        check_count("max_seq_len", max_seq_len, self._specials + 2)
+        self.template = Template(self.align.backend())
+        check_count("max_seq_len", max_seq_len, self.template.specials + 2)
         self.max_seq_len = min(max_seq_len, position_limit(config, tokenizer))
-        room = self.max_seq_len - self._specials
+        room = self.max_seq_len - self.template.specials
         if doc_stride is not None:
             check_count("doc_stride", doc_stride, 0)
             if doc_stride >= room - 1:
@@ -122,18 +149,6 @@ class Windower:
             check_count("max_question_len", max_question_len)
         self.max_question_len = min(max_question_len or room, room // 2)
 
-    def _read_template(self) -> None:
-        pair = self.align.backend().encode("a", "a")
-        ids, types = np.array(pair.ids), np.array(pair.type_ids)
-        question, passage = (
-            [i for i, part in enumerate(pair.sequence_ids) if part == n] for n in (0, 1)
-        )
-        self._before = ids[: question[0]]
-        self._between = ids[question[-1] + 1 : passage[0]]
-        self._after = ids[passage[-1] + 1 :]
-        self._types = types[question[0]], types[passage[0]]
-        self._specials = len(ids) - len(question) - len(passage)
-
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[list[Window]]:
         """The windows of each (question, context) pair."""
         for pair in pairs:
@@ -145,17 +160,17 @@ class Windower:
         self, question: Aligned, passage: Aligned, first: int = 0, stop: int | None = None
     ) -> Iterator[Window]:
         """Windows over the passage's tokens `first` to `stop`, cut between words if possible."""
-        head = np.concatenate([self._before, self._shorten(question.ids), self._between])
-        room = self.max_seq_len - len(head) - len(self._after)
+        asked = self._shorten(question.ids)
+        room = self.max_seq_len - len(asked) - self.template.specials
+        offset = len(asked) + self.template.specials - len(self.template.after)
         overlap = min(self.doc_stride, room - max(1, room // 4))
         end = len(passage) if stop is None else stop
         while first < end:
             stop = min(first + room, end)
             if stop < end:
                 stop = word_start(passage, stop, floor=first + overlap + 1)
-            input_ids = np.concatenate([head, passage.ids[first:stop], self._after])
-            types = np.repeat(self._types, [len(head), len(input_ids) - len(head)])
-            yield Window(input_ids, types, passage, first, stop, len(head))
+            inputs = self.template(asked, passage.ids[first:stop])
+            yield Window(*inputs, passage, first, stop, offset)
             first = end if stop == end else word_start(passage, stop - overlap, floor=first + 1)
 
     def _shorten(self, question: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from ..hub.decoding import Decoded, Decoder
 from ..hub.windows import Window
 from ..runtime.backends import Backend, open_backend
 from ..runtime.locating import ModelName
+from ..text.roman import in_script_of
 
 # Enough text to sort into batches with little padding, and little enough to keep memory flat.
 _CHUNK_CHARS = 200_000
@@ -36,9 +37,9 @@ class Answerer:
         return cls(open_backend(model, backend=backend, skim=skim))
 
     def read(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Reading]:
-        """Lazily read (question, context) pairs, in order."""
+        """Lazily read (question, context) pairs, in order. Roman Urdu and Hindi are respelt."""
         for chunk in _by_size(pairs):
-            questions = self.windower(chunk)
+            questions = self.windower([(in_script_of(*pair), pair[1]) for pair in chunk])
             yield from map(Reading, questions, score_questions(self.scorer, questions))
 
     def answer(
@@ -47,8 +48,13 @@ class Answerer:
         """Lazily answer. A declined question has no spans."""
         for reading in self.read(pairs):
             decoded = self.decode(*reading, top_k)
-            declined = decline and decoded.null_score > self.threshold
+            declined = decline and declines(decoded, self.threshold)
             yield decoded._replace(spans=[]) if declined else decoded
+
+
+def declines(decoded: Decoded, threshold: float, weight: float = 1.0) -> bool:
+    """Whether "no answer" scores above `threshold`, once the answer is marked down by `weight`."""
+    return 1 - weight * (1 - decoded.null_score) > threshold
 
 
 def best_text(decoded: Decoded) -> str:

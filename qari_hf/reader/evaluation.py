@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from tqdm.auto import tqdm
@@ -12,7 +13,7 @@ from ..hub.decoding import Decoded
 from ..metrics.answers import compare, percent, score_answers
 from ..metrics.breakdowns import error_kind, question_type
 from ..metrics.confidence import calibration_error
-from .answering import Answerer, best_text
+from .answering import Answerer, best_text, declines
 
 
 class Mistake(NamedTuple):
@@ -37,7 +38,7 @@ class Evaluation:
         cls, questions: Sequence[Question], decoded: Sequence[Decoded], threshold: float
     ) -> Self:
         """The evaluation of a reader that declines above `threshold`."""
-        predictions = [best_text(d) if d.null_score <= threshold else "" for d in decoded]
+        predictions = ["" if declines(d, threshold) else best_text(d) for d in decoded]
         return cls(questions, predictions, decoded)
 
     def scores(self) -> dict[str, Any]:
@@ -68,6 +69,7 @@ class Evaluation:
                 found.append(Mistake(question, text, score, kind))
         return sorted(found, key=lambda m: (compare(m.prediction, m.question.answers)[1], -m.score))
 
+    @cached_property
     def breakdowns(self) -> dict[str, Any]:
         """Scores by question word, and the count of each kind of error."""
         by_type = defaultdict(list)

@@ -11,10 +11,11 @@ import numpy as np
 from ..data.questions import Question, load_questions
 from ..hub.windows import Window, Windower
 from ..metrics.answers import score_answers
-from ..runtime.backends import check_convertible, torch_backend
-from ..runtime.compiled.conversion import Reference, sample_pairs
+from ..runtime.backends import torch_backend
+from ..runtime.compiled.conversion import Reference, precisions, sample_pairs
 from ..runtime.compiled.engines import ENGINES, Run, engine_version, import_openvino
-from ..runtime.compiled.store import ConversionError
+from ..runtime.compiled.store import ConversionError, check_convertible
+from ..runtime.locating import config_path
 from .answering import Answerer
 from .evaluation import evaluate_reader
 
@@ -24,12 +25,12 @@ _MOST_COMPARED = 300
 def export_graph(source: str, engine: str, folder: Path, data: str | None) -> dict[str, Any]:
     """Write the graph, tokenizer and config, and report how the graph compares with torch."""
     engine_version(engine)
-    check_convertible(source)
+    check_convertible(config_path(source))
     questions = [Question(str(n), *pair) for n, pair in enumerate(sample_pairs())]
     if data is not None:
         questions = [q for q in load_questions(data) if q.answers][:_MOST_COMPARED]
     reference = Reference(source)
-    for precision in reference.precisions():
+    for precision in precisions(reference.model.base_model):
         path = _write(reference, precision, engine, folder)
         run = ENGINES[engine](path, exact=precision == "float32")
         scorer = partial(_score, run, reference.windower)

@@ -16,7 +16,6 @@ from ..hub.windows import Window, Windower, pad_rows
 Feature = dict[str, Any]
 _CROP_TOKENS = 96
 _NULL_WINDOWS = 2
-_BATCHES_SORTED_TOGETHER = 64
 _PADDING = {"word_ids": -1, "sentence_ids": -1, "teacher_logits": DROPPED}
 
 
@@ -103,32 +102,3 @@ class Collator:
             dtype = np.float32 if name == "teacher_logits" else np.int64
             batch[name] = torch.from_numpy(pad_rows(rows, self.padding[name], dtype, width))
         return batch
-
-
-class MixedLengthSampler(torch.utils.data.Sampler[int]):
-    """Each step's windows are of one length, and the steps come in random order.
-
-    The order depends only on the seed and the epoch, so a resumed run sees the same one.
-    """
-
-    def __init__(self, lengths: Sequence[int], step_size: int, seed: int) -> None:
-        self.lengths = lengths
-        self.step_size = step_size
-        self.seed = seed
-        self.epoch = 0
-
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
-
-    def __len__(self) -> int:
-        return len(self.lengths)
-
-    def __iter__(self) -> Iterator[int]:
-        rng = random.Random(f"{self.seed}/{self.epoch}")
-        order = rng.sample(range(len(self)), len(self))
-        whole = len(order) - len(order) % self.step_size
-        steps: list[list[int]] = []
-        for group in chunks(order[:whole], self.step_size * _BATCHES_SORTED_TOGETHER):
-            steps += chunks(sorted(group, key=self.lengths.__getitem__), self.step_size)
-        rng.shuffle(steps)
-        return iter([index for step in steps for index in step] + order[whole:])

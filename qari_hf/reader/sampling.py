@@ -1,15 +1,13 @@
 """Choosing the questions that a run trains on, and those it is judged on."""
 
-import hashlib
 import random
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ..data.questions import Question
+from ..runtime.training.holding_out import digest, hold_out_groups
 from ..text.noise import misspell
 
-_HELD_OUT_SHARE, _HELD_OUT_MOST = 0.05, 5000
 _FEWEST_GROUPS = 10
 _NEIGHBOURS_TRIED = 6
 # Two passages sharing this much of their words are two wordings of one passage.
@@ -24,23 +22,8 @@ def hold_out(questions: Sequence[Question]) -> tuple[list[Question], list[Questi
     """
     by_article = len({q.group for q in questions}) >= _FEWEST_GROUPS
     keys = [(by_article and q.group) or q.context for q in questions]
-    sizes = Counter(keys)
-    wanted = min(_HELD_OUT_SHARE * len(questions), _HELD_OUT_MOST)
-    held: set[str] = set()
-    total = 0
-    for key in sorted(sizes, key=_digest)[:-1]:
-        if total >= wanted:
-            break
-        if sizes[key] <= len(questions) / 2:
-            held.add(key)
-            total += sizes[key]
-    kept = [q for q, key in zip(questions, keys, strict=True) if key not in held]
-    apart = [q for q, key in zip(questions, keys, strict=True) if key in held]
-    return kept, sorted(apart, key=lambda q: _digest(q.id))
-
-
-def _digest(text: str) -> bytes:
-    return hashlib.sha256(text.encode(errors="replace")).digest()
+    kept, apart = hold_out_groups(questions, keys)
+    return kept, sorted(apart, key=lambda q: digest(q.id))
 
 
 def cap_unanswerable(questions: Sequence[Question], share: float) -> list[Question]:

@@ -1,34 +1,21 @@
 """The model that a training run starts from: a QARI reader, a stock reader or a bare encoder."""
 
-from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
 
 from ..hub.configuration_qari import QariConfig
 from ..hub.modeling_qari import QariForQuestionAnswering
 from ..hub.windows import BERT_LAYOUT
-from ..runtime.adapters import load_adapter, lora_pairs
-from ..runtime.loading import load_config, load_model, load_tokenizer
-from ..runtime.locating import ADAPTER_FILE, explaining_failure, resolve
-from .lora import add_lora
+from ..runtime.loading import load_model, load_tokenizer
+from ..runtime.locating import explaining_failure
+from ..runtime.training.lora import prepare
+from ..runtime.training.starting import Start
 from .recipe import Recipe
 
 
-class StartingPoint:
-    """What `name` holds, and the trainable model made from it."""
-
-    def __init__(self, name: str) -> None:
-        self.source = resolve(name)
-        self.config = load_config(self.source)
-        self.is_reader = self.config.model_type == QariConfig.model_type
-        adapter, card = Path(self.source, ADAPTER_FILE), Path(self.source, "README.md")
-        self.adapter = load_adapter(adapter) if adapter.is_file() else {}
-        self.adapter_rank = max(
-            (len(a) for a, _ in lora_pairs(self.adapter).values()), default=None
-        )
-        self.card = card.read_text(encoding="utf-8") if self.is_reader and card.is_file() else ""
+class StartingPoint(Start):
+    """What `name` holds, and the trainable reader made from it."""
 
     def load(self, recipe: Recipe, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:
         """The model, set up for a resolved recipe, and its tokenizer."""
@@ -40,17 +27,7 @@ class StartingPoint:
         if unknown := sorted(set(recipe.settings) - known):
             raise ValueError(f"There is no setting {unknown[0]}. Choose from {sorted(known)}.")
         model = self._reader(recipe) if self.is_reader else self._encoder(recipe)
-        if device.type == "cpu":
-            # The fused attention kernel's backward pass is several times slower on a CPU.
-            model.backbone.set_attn_implementation("eager")
-        if recipe.lora_rank:
-            add_lora(model, recipe.lora_rank, resume=self.adapter)
-            for module in model.backbone.modules():
-                if isinstance(module, nn.Dropout):
-                    module.p = 0.0
-            for parameter in model.backbone.parameters():
-                if dtype == torch.bfloat16 and not parameter.requires_grad:
-                    parameter.data = parameter.data.to(dtype)
+        prepare(model, recipe.lora_rank or 0, self.adapter, device, dtype)
         return model, model.get_tokenizer()
 
     def _gates(self, recipe: Recipe) -> dict[str, Any]:

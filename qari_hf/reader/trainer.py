@@ -1,6 +1,5 @@
 """The standard Trainer, with QARI's loss."""
 
-import json
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,19 +7,19 @@ from typing import Any
 
 import torch
 from accelerate.utils import gather_object
-from transformers import Trainer
 
 from ..data.questions import Question, load_questions
 from ..hub.losses import boundary_contrastive_loss, log_probabilities
 from ..hub.skimming import DROPPED
 from ..hub.windows import Windower, position_limit
 from ..metrics.answers import score_answers
-from ..runtime.adapters import load_adapter, save_adapter
+from ..runtime.adapters import save_adapter
 from ..runtime.backends import torch_backend
 from ..runtime.locating import ADAPTER_FILE
+from ..runtime.training.lora import adapter_of, has_lora, merged_copy
+from ..runtime.training.trainer import ResumableTrainer
 from .answering import Answerer, best_text
-from .features import Collator, MixedLengthSampler, as_feature, labelled_windows
-from .lora import adapter_of, has_lora, merged_copy, restore_adapter
+from .features import Collator, as_feature, labelled_windows
 from .negatives import BoundaryNegatives
 
 _LABELS = ["start_positions", "end_positions"]
@@ -29,7 +28,7 @@ _FULL_READ_EVERY = 8
 _TEACHER_WEIGHT = 0.7
 
 
-class QariTrainer(Trainer):
+class QariTrainer(ResumableTrainer):
     """`Trainer`, adding the boundary-contrastive term to the model's loss.
 
     `train_dataset` and `eval_dataset` are either tokenised features with `start_positions` and
@@ -71,17 +70,6 @@ class QariTrainer(Trainer):
     def _set_signature_columns_if_needed(self) -> None:
         super()._set_signature_columns_if_needed()
         self._signature_columns: Any = list({*(self._signature_columns or ()), "teacher_logits"})
-
-    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
-        features = self.train_dataset if train_dataset is None else train_dataset
-        if self.args.train_sampling_strategy != "group_by_length" or not isinstance(features, list):
-            return super()._get_train_sampler(train_dataset)
-        args = self.args
-        return MixedLengthSampler(
-            [len(feature["input_ids"]) for feature in features],
-            args.train_batch_size * args.gradient_accumulation_steps * args.world_size,
-            args.seed,
-        )
 
     def compute_loss(
         self,
@@ -163,13 +151,8 @@ class QariTrainer(Trainer):
         )
         return metrics
 
-    def train(self, resume_from_checkpoint: Any = None, *args: Any, **kwargs: Any) -> Any:
-        """As `Trainer.train`, except that resuming passes over a checkpoint cut short by a kill."""
-        if resume_from_checkpoint is True:
-            resume_from_checkpoint = (
-                last_whole_checkpoint(Path(self.args.output_dir or ".")) or True
-            )
-        return super().train(resume_from_checkpoint, *args, **kwargs)
+    def _resumes_from_adapter(self) -> bool:
+        return has_lora(self.model)
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         """With LoRA, a checkpoint is a plain merged reader, and beside it the adapter to resume."""
@@ -180,29 +163,6 @@ class QariTrainer(Trainer):
             merged_copy(self.model).save_pretrained(folder)
             self.processing_class.save_pretrained(folder)  # type: ignore[union-attr]
             save_adapter(adapter_of(self._reader), folder / ADAPTER_FILE)
-
-    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
-        if has_lora(self.model):
-            restore_adapter(self._reader, load_adapter(Path(resume_from_checkpoint, ADAPTER_FILE)))
-        else:
-            super()._load_from_checkpoint(resume_from_checkpoint, model)
-
-    def _load_best_model(self) -> None:
-        if has_lora(self.model):
-            self._load_from_checkpoint(str(self.state.best_model_checkpoint))
-        else:
-            super()._load_best_model()
-
-
-def last_whole_checkpoint(folder: Path) -> str | None:
-    """The latest checkpoint whose state file, which is written last, is complete."""
-    states = []
-    for file in folder.glob("checkpoint-*/trainer_state.json"):
-        try:
-            states.append((json.loads(file.read_bytes())["global_step"], str(file.parent)))
-        except json.JSONDecodeError:
-            continue
-    return max(states)[1] if states else None
 
 
 def _distillation_shift(log_p: torch.Tensor, teacher: torch.Tensor, inputs: Any) -> torch.Tensor:

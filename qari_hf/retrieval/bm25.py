@@ -48,22 +48,39 @@ def build_postings(texts: Sequence[str]) -> Postings:
     keys >>= _PASSAGE_BITS
     terms, spread = _runs(keys)
     del keys
-    rarity = np.log1p((len(texts) - spread + 0.5) / (spread + 0.5)).astype(np.float32)
     damping = K1 * (1 - B + B * lengths / max(lengths.mean(), 1))
-    weights = np.repeat(rarity, spread) * counts / (counts + damping[passages])
+    weights = np.repeat(rarity(spread, len(texts)), spread) * counts / (counts + damping[passages])
     return Postings(terms, np.append(0, spread.cumsum()), passages, weights.astype(np.float16))
 
 
 def bm25_scores(postings: Postings, question: str, count: int) -> np.ndarray:
     """The score of each of `count` passages."""
+    scores = np.zeros(count, dtype=np.float32)
+    for place in question_terms(postings, question)[0]:
+        part = slice(postings.starts[place], postings.starts[place + 1])
+        scores[postings.passages[part]] += postings.weights[part]
+    return scores
+
+
+def question_terms(postings: Postings, question: str) -> tuple[np.ndarray, int]:
+    """The places in `postings.terms` of the question's terms, and how many it lacks."""
     terms = np.unique(_terms([question])[0])
     places = np.searchsorted(postings.terms, terms)
-    scores = np.zeros(count, dtype=np.float32)
-    for term, place in zip(terms, places, strict=True):
-        if place < len(postings.terms) and postings.terms[place] == term:
-            part = slice(postings.starts[place], postings.starts[place + 1])
-            scores[postings.passages[part]] += postings.weights[part]
-    return scores
+    inside = places < len(postings.terms)
+    known = places[inside][postings.terms[places[inside]] == terms[inside]]
+    return known, len(terms) - len(known)
+
+
+def rarity(spread: np.ndarray, count: int) -> np.ndarray:
+    """The inverse document frequency of terms that `spread` of `count` passages hold."""
+    return np.log1p((count - spread + 0.5) / (spread + 0.5)).astype(np.float32)
+
+
+def best_of(scores: np.ndarray, count: int) -> list[int]:
+    """The places of the `count` highest scores above zero, best first and earliest among equals."""
+    floor = np.partition(scores, -count)[-count] if count < len(scores) else 0
+    found = np.flatnonzero((scores >= floor) & (scores > 0))
+    return found[np.argsort(-scores[found], kind="stable")[:count]].tolist()
 
 
 def _runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,20 +1,22 @@
-"""Choosing what runs a reader. Only the torch back end imports torch."""
+"""Choosing what runs a model. Only the torch back end imports torch."""
 
-import json
 import logging
 import platform
 import shutil
+from collections.abc import Callable
 from functools import partial
 from importlib import metadata
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..hub.batching import Scorer
-from ..hub.windows import BERT_LAYOUT, Windower
+from ..hub.windows import Windower
+from .compiled.engines import ENGINES
 from .compiled.store import ConversionError, converted, open_converted
-from .locating import ModelName, config_path, resolve
+from .locating import ModelName, resolve
 
 BACKENDS = ("auto", "torch", "openvino", "onnx")
+Loaded = TypeVar("Loaded")
 
 logger = logging.getLogger(__name__)
 
@@ -29,20 +31,43 @@ class Backend(NamedTuple):
 
 
 def open_backend(model: ModelName, *, backend: str = "auto", skim: bool = True) -> Backend:
-    """Load a reader. "auto" is torch on a GPU, and OpenVINO on an x86 CPU if it proves right."""
+    """Load a reader."""
+    source = resolve(model)
+
+    def compiled(engine: str) -> Backend:
+        return Backend(*open_converted(converted(source, engine), engine, skim=skim))
+
+    def in_torch(device: Any, dtype: Any) -> Backend:
+        from .loading import load_model, load_tokenizer
+
+        return torch_backend(load_model(source, dtype=dtype).to(device), load_tokenizer(source))
+
+    return on_best_backend(backend, compiled, in_torch)
+
+
+def on_best_backend(
+    backend: str, compiled: Callable[[str], Loaded], in_torch: Callable[[Any, Any], Loaded]
+) -> Loaded:
+    """`compiled(engine)` or `in_torch(device, dtype)`.
+
+    "auto" is torch on a GPU, and OpenVINO on an x86 CPU if it proves right.
+    """
     if backend not in BACKENDS:
         raise ValueError(f"The backend must be one of {', '.join(BACKENDS)}, not {backend!r}.")
-    source = resolve(model)
-    if backend in ("openvino", "onnx"):
-        check_convertible(source)
-        return Backend(*open_converted(converted(source, backend), backend, skim=skim))
+    if backend in ENGINES:
+        return compiled(backend)
     if backend == "auto" and _suits_openvino():
         try:
-            check_convertible(source)
-            return Backend(*open_converted(converted(source, "openvino"), "openvino", skim=skim))
+            return compiled("openvino")
         except ConversionError as error:
             logger.info("%s Using torch.", error)
-    return _load_torch(source, exact=backend == "torch")
+    import torch
+
+    from .devices import best_device, fast_dtype
+
+    device = best_device()
+    exact = backend == "torch" and device.type == "cpu"
+    return in_torch(device, torch.float32 if exact else fast_dtype(device))
 
 
 def torch_backend(model: Any, tokenizer: Any) -> Backend:
@@ -52,29 +77,6 @@ def torch_backend(model: Any, tokenizer: Any) -> Backend:
     windower = Windower(tokenizer, model.config)
     description = f"torch, {str(model.dtype).removeprefix('torch.')}, {model.device}"
     return Backend(model.config, windower, partial(score_windows, model, windower), description)
-
-
-def check_convertible(source: str) -> None:
-    """Raise `ConversionError` unless the model's encoder is one that we can write as a graph."""
-    path = config_path(source)
-    try:
-        config = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is not valid JSON; copy it again. {error}") from None
-    encoder = config.get("encoder_config") or config
-    if encoder.get("model_type") not in BERT_LAYOUT or encoder.get("hidden_act", "gelu") != "gelu":
-        raise ConversionError(f"Only torch runs {encoder.get('model_type')} readers.")
-
-
-def _load_torch(source: str, *, exact: bool) -> Backend:
-    import torch
-
-    from .devices import best_device, fast_dtype
-    from .loading import load_model, load_tokenizer
-
-    device = best_device()
-    dtype = torch.float32 if exact and device.type == "cpu" else fast_dtype(device)
-    return torch_backend(load_model(source, dtype=dtype).to(device), load_tokenizer(source))
 
 
 def _suits_openvino() -> bool:

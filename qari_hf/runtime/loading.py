@@ -1,12 +1,19 @@
-"""The one way to load a reader into torch. A checkpoint's own code is never run."""
+"""The one way to load each kind of model into torch. A checkpoint's own code is never run."""
 
 from typing import Any
 
-from transformers import AutoConfig, AutoModelForQuestionAnswering
+import torch
+from safetensors.torch import load_file
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForQuestionAnswering,
+    AutoModelForSequenceClassification,
+)
 
 from .. import registration  # noqa: F401
 from ..hub.modeling_qari import read_tokenizer
-from .locating import explaining_failure
+from .locating import HEAD_FILE, explaining_failure, model_file
 
 
 def load_config(source: str) -> Any:
@@ -24,13 +31,43 @@ def load_tokenizer(source: str) -> Any:
 
 def load_model(source: str, *, new: str | None = None, **options: Any) -> Any:
     """A trained reader, QARI or stock. Only weights whose names begin with `new` may be missing."""
-    with explaining_failure(source):
-        model, found = AutoModelForQuestionAnswering.from_pretrained(
-            source, trust_remote_code=False, output_loading_info=True, **options
-        )
-    if missing := [key for key in found["missing_keys"] if not (new and key.startswith(new))]:
+    model, missing = _load(AutoModelForQuestionAnswering, source, **options)
+    if missing := [key for key in missing if not (new and key.startswith(new))]:
         raise ValueError(
             f"{source} is not a trained reader: it has no {min(missing)}. "
             f"Train one with: qari train DATA --model {source} --out FOLDER"
         )
-    return model.eval()
+    return model
+
+
+def load_classifier(source: str, *, trained: bool = True, **options: Any) -> Any:
+    """A sequence classifier in float32. Unless `trained`, its head may be new."""
+    kind = AutoModelForSequenceClassification
+    model, missing = _load(kind, source, dtype=torch.float32, **options)
+    if missing and trained:
+        raise ValueError(f"{source} is not a trained classifier: it has no {min(missing)}.")
+    return model
+
+
+def load_encoder(source: str, **options: Any) -> Any:
+    """A bare encoder in float32, without a pooler."""
+    model, _ = _load(AutoModel, source, dtype=torch.float32, **options)
+    if hasattr(model, "pooler"):
+        model.pooler = None
+    return model
+
+
+def load_head(source: str, head: torch.nn.Module) -> None:
+    """Fill `head` with the layers that a model keeps beside its encoder."""
+    with explaining_failure(source):
+        head.load_state_dict(load_file(model_file(source, HEAD_FILE)))
+
+
+def _load(kind: Any, source: str, **options: Any) -> tuple[Any, list[str]]:
+    with explaining_failure(source):
+        model, found = kind.from_pretrained(
+            source, trust_remote_code=False, output_loading_info=True, **options
+        )
+    if lacking := [key for key in found["missing_keys"] if ".layer." in key]:
+        raise ValueError(f"{source} lacks weights of its encoder, such as {min(lacking)}.")
+    return model.eval(), list(found["missing_keys"])

@@ -1,14 +1,15 @@
 """Finding a user's documents and reading their text."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
 
 import regex
+from tqdm.auto import tqdm
 
-from .files import open_text
+from .files import read_text
 from .markup import Block, html_blocks, word_blocks
 
 MAX_BYTES = 250_000_000
@@ -38,8 +39,8 @@ def text_of(source: str | os.PathLike[str]) -> str:
     return read_document(Path(source)).text
 
 
-def files_at(path: Path) -> list[Path]:
-    """The file itself, or the documents below a folder, hidden ones apart."""
+def files_at(path: Path, suffixes: tuple[str, ...] | None = _READ + _NOT_READ) -> list[Path]:
+    """The file itself, or the unhidden ones below a folder with these suffixes (None for any)."""
     if not path.is_dir():
         if not path.is_file():
             raise FileNotFoundError(f"{path} is neither a file nor a folder.")
@@ -48,10 +49,30 @@ def files_at(path: Path) -> list[Path]:
     for folder, folders, names in os.walk(path):
         folders[:] = [name for name in folders if not name.startswith(".")]
         files += [Path(folder, name) for name in names if not name.startswith((".", "~$"))]
-    files = sorted(file for file in files if file.suffix.lower() in _READ + _NOT_READ)
+    files = sorted(file for file in files if suffixes is None or file.suffix.lower() in suffixes)
     if not files:
-        raise ValueError(f"{path} holds no documents ({', '.join(_READ)}).")
+        kinds = ", ".join(kind for kind in suffixes or ("any",) if kind not in _NOT_READ)
+        raise ValueError(f"{path} holds no documents ({kinds}).")
     return files
+
+
+def read_documents(paths: Sequence[Path]) -> tuple[list[tuple[str, Document]], list[str]]:
+    """The documents at these paths by file name, and what was wrong with those left unread.
+
+    A file that cannot be read is passed over, unless it was asked for by name.
+    """
+    documents, unread = [], []
+    files = dict.fromkeys(file for path in paths for file in files_at(path))
+    for file in tqdm(files, desc="Reading", unit="file", delay=2, disable=None):
+        try:
+            documents.append((str(file), read_document(file)))
+        except (ValueError, OSError) as error:
+            if file in paths:
+                raise
+            unread.append(str(error))
+    if paths and not documents:
+        raise ValueError(f"No document could be read. {' '.join(unread[:5])}")
+    return documents, unread
 
 
 def read_document(path: Path) -> Document:
@@ -76,8 +97,7 @@ def read_document(path: Path) -> Document:
 
 
 def _plain(path: Path) -> Document:
-    with open_text(path, newline=None) as file:
-        text = file.read()
+    text = read_text(path, newline=None)
     if "\0" in text.rstrip("\0"):
         raise ValueError(f"{path} is not text. Save it as one of {', '.join(_READ)}.")
     found = _MARKDOWN_HEADING.finditer(text) if path.suffix.lower() in _MARKDOWN else ()

@@ -22,7 +22,7 @@ def open_text(path: Path, newline: str | None = "") -> Iterator[TextIO]:
         ) from None
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, newline: str | None = "") -> str:
     """The whole of a text file."""
-    with open_text(path) as file:
+    with open_text(path, newline) as file:
         return file.read()

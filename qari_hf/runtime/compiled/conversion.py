@@ -1,10 +1,12 @@
-"""Converting a reader, and trusting the result only if it answers as torch does."""
+"""Converting a model, and trusting the result only if it behaves as torch does."""
 
 import json
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from tqdm.auto import tqdm
 
@@ -12,20 +14,28 @@ from ...hub.batching import Scorer, score_questions
 from ...hub.decoding import Decoder
 from ...hub.scoring import score_windows
 from ...hub.windows import Windower
-from ..devices import cpu_has
 from ..loading import load_model, load_tokenizer
-from .graphs import ReaderGraphs
+from ..rows import Framer, Row
+from ..torch_encoders import TorchEncoder
+from .graphs import EncoderGraphs
 from .quantization import watching_inputs
-from .runner import CHARACTERS, EMBEDDINGS, ROLES
-from .store import MANIFEST, TOKENIZER, TOKENIZER_FACTS, open_converted
+from .reader_graphs import ReaderGraphs
+from .runner import CHARACTERS, EMBEDDINGS, ROLES, run_rows
+from .store import MANIFEST, TOKENIZER, TOKENIZER_FACTS, open_converted, open_stages
 
 _LEAST_AGREEMENT, _MOST_DRIFT = 0.85, 0.1
+_LEAST_COSINE = 0.97
 
 
 def sample_pairs() -> list[tuple[str, str]]:
     """Our own questions and passages, in each language."""
     passages = json.loads(Path(__file__).with_name("sample.json").read_bytes())["passages"]
     return [(question, p["context"]) for p in passages for question in p["questions"]]
+
+
+def precisions(encoder: Any) -> tuple[str, ...]:
+    """What to try, in order. In a narrow model int8 would save nothing."""
+    return ("int8", "float32") if encoder.config.hidden_size >= 128 else ("float32",)
 
 
 class Reference:
@@ -42,17 +52,10 @@ class Reference:
                 for windows in tqdm(self.questions, desc="Converting the reader, once", leave=False)
             ]
 
-    def precisions(self) -> tuple[str, ...]:
-        """What to try, in order. In a narrow model int8 would save nothing."""
-        wide = self.model.base_model.config.hidden_size >= 128
-        return ("int8", "float32") if wide else ("float32",)
-
     def graphs(self, precision: str, *, portable: bool = False) -> ReaderGraphs:
         """The writer of this reader's graphs, in "int8" or "float32"."""
-        # Without VNNI, sums of two 8-bit products overflow 16 bits; 7-bit weights cannot.
-        full_range = not portable and cpu_has("avx512_vnni", "avx_vnni", "amx_int8")
         ranges = self.ranges if precision == "int8" else None
-        return ReaderGraphs(self.model, ranges, 127 if full_range else 63)
+        return ReaderGraphs(self.model, ranges, portable=portable)
 
     def compare(self, scorer: Scorer) -> tuple[float, float]:
         """The share of top answers that agree, near-ties allowed, and the mean total variation."""
@@ -76,26 +79,84 @@ class Reference:
         return agreement >= _LEAST_AGREEMENT and drift <= _MOST_DRIFT
 
 
-def convert(source: str, engine: str, out: Path) -> None:
-    """Write the reader's stages in int8 if that passes the check, else in float32 if that does."""
+def convert_reader(source: str, engine: str, out: Path) -> None:
+    """Write a reader's stages."""
     reference = Reference(source)
     model = reference.model
-    np.save(out / EMBEDDINGS, model.get_input_embeddings().weight.detach().half().numpy())
     if hasattr(model, "speller"):
         np.save(out / CHARACTERS, model.speller.characters.numpy())
         np.save(out / ROLES, model.speller.roles.numpy())
-    reference.windower.align.backend().save(str(out / TOKENIZER), pretty=False)
+    _write(
+        out,
+        model.base_model,
+        model.config,
+        reference.tokenizer,
+        lambda precision: reference.graphs(precision).stages(),
+        lambda: reference.accepts(open_converted(out, engine, skim=False)[2]),
+    )
+
+
+def convert_encoder(source: str, kind: str, engine: str, out: Path) -> None:
+    """Write an encoder of one of the kinds that `open_encoder` names."""
+    exact = TorchEncoder(source, kind, torch.device("cpu"), torch.float32)
+    rows = _sample_rows(Framer(exact.tokenizer, exact.config), kind)
+    with watching_inputs(exact.backbone) as ranges:
+        wanted = [exact([row])[0] for row in tqdm(rows, desc="Converting, once", leave=False)]
+
+    def graphs(precision: str) -> list[onnx.ModelProto]:
+        writer = EncoderGraphs(exact.backbone, ranges if precision == "int8" else None)
+        return [writer.pooled(*exact.head())]
+
+    def accepts() -> bool:
+        stage = open_stages(out, engine).stages[0]
+        return _close(wanted, run_rows(stage, np.load(out / EMBEDDINGS, mmap_mode="r"), rows), kind)
+
+    _write(out, exact.backbone, exact.config, exact.tokenizer, graphs, accepts)
+
+
+def _sample_rows(frame: Framer, kind: str) -> list[Row]:
+    questions, contexts = zip(*sample_pairs(), strict=True)
+    if kind != "classifier":
+        return [frame(ids) for ids in frame.tokens([*questions, *dict.fromkeys(contexts)])]
+    asked, passages = frame.tokens(questions), frame.tokens(contexts)
+    # A third of the pairs belong together, and the rest are mismatched or two questions.
+    others = (passages, passages[::-1], asked[1:] + asked[:1])
+    return [frame(ids, others[n % 3][n]) for n, ids in enumerate(asked)]
+
+
+def _close(wanted: Sequence[np.ndarray], found: Sequence[np.ndarray], kind: str) -> bool:
+    ours, theirs = (torch.from_numpy(np.vstack(rows)) for rows in (wanted, found))
+    if kind == "classifier":
+        return float((ours.sigmoid() - theirs.sigmoid()).abs().mean()) <= _MOST_DRIFT / 2
+    if kind == "sentence":
+        ours, theirs = (torch.nn.functional.normalize(rows) for rows in (ours, theirs))
+    # What all states share would make any two look alike.
+    centre = ours.mean(dim=0)
+    return float(torch.cosine_similarity(ours - centre, theirs - centre).mean()) >= _LEAST_COSINE
+
+
+def _write(
+    out: Path,
+    encoder: Any,
+    config: Any,
+    tokenizer: Any,
+    graphs: Callable[[str], list[onnx.ModelProto]],
+    accepts: Callable[[], bool],
+) -> None:
+    """In int8 if that passes the check, else in float32 if that does, else only a refusal."""
+    np.save(out / EMBEDDINGS, encoder.get_input_embeddings().weight.detach().half().numpy())
+    tokenizer.backend_tokenizer.save(str(out / TOKENIZER), pretty=False)
     manifest: dict[str, Any] = {
-        "config": model.config.to_dict(),
-        "tokenizer": {name: getattr(reference.tokenizer, name) for name in TOKENIZER_FACTS},
+        "config": config.to_dict(),
+        "tokenizer": {name: getattr(tokenizer, name) for name in TOKENIZER_FACTS},
     }
-    for precision in reference.precisions():
-        stages = reference.graphs(precision).stages()
+    for precision in precisions(encoder):
+        stages = graphs(precision)
         for n, stage in enumerate(stages):
             (out / f"stage-{n}.onnx").write_bytes(stage.SerializeToString())
         manifest |= {"precision": precision, "stages": len(stages)}
         (out / MANIFEST).write_text(json.dumps(manifest))
-        if reference.accepts(open_converted(out, engine, skim=False)[2]):
+        if accepts():
             return
     for file in out.iterdir():
         file.unlink()

@@ -1,4 +1,4 @@
-"""A BERT-family reader written out as ONNX graphs: in stages for skimming, or whole for export.
+"""A BERT-family encoder written out as an ONNX graph.
 
 Writing the nodes directly takes seconds where tracing and then quantising takes minutes, and lets
 the three attention projections share one multiplication. `conversion` checks the result against
@@ -12,11 +12,11 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from ...hub.spelling import OPENS, SPECIAL
+from ..devices import cpu_has
 from .quantization import Ranges, quantize
 
-_FLOAT, _HALF, _INT = TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.INT64
-_TOKENS = ["batch", "tokens"]
+FLOAT, HALF, INT = TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.INT64
+TOKENS = ["batch", "tokens"]
 
 
 class Graph:
@@ -43,7 +43,7 @@ class Graph:
     def _name(self, operand: Any) -> str:
         if isinstance(operand, str):
             return operand
-        array = _array(operand)
+        array = as_array(operand)
         array = array.astype(np.float32) if array.dtype == np.float64 else array
         self._constants.append(numpy_helper.from_array(array, f"constant_{len(self._constants)}"))
         return self._constants[-1].name
@@ -56,62 +56,47 @@ class Graph:
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
 
 
-def _array(value: Any) -> np.ndarray:
+def as_array(value: Any) -> np.ndarray:
     return value.detach().numpy() if hasattr(value, "detach") else np.asarray(value)
 
 
-class ReaderGraphs:
-    """Writes a float32 torch reader; with `ranges`, its large multiplications are int8."""
+class EncoderGraphs:
+    """Writes a float32 torch encoder; with `ranges`, its large multiplications are int8."""
 
-    def __init__(self, model: Any, ranges: Ranges | None, weight_limit: int = 127) -> None:
-        self.model, self.ranges, self.weight_limit = model, ranges, weight_limit
-        self.encoder = model.base_model
-        self.hidden = self.encoder.config.hidden_size
-        self.spelt = hasattr(model, "char_cnn")
+    def __init__(self, encoder: Any, ranges: Ranges | None, *, portable: bool = False) -> None:
+        self.encoder, self.ranges = encoder, ranges
+        self.hidden = encoder.config.hidden_size
+        # Without VNNI, sums of two 8-bit products overflow 16 bits; 7-bit weights cannot.
+        full_range = not portable and cpu_has("avx512_vnni", "avx_vnni", "amx_int8")
+        self.weight_limit = 127 if full_range else 63
 
-    def stages(self) -> list[onnx.ModelProto]:
-        """One graph for the layers up to each skim gate, one for the rest, and one for the head."""
+    def pooled(self, pooling: str, head: Sequence[tuple[Any, bool]]) -> onnx.ModelProto:
+        """Embeddings to states, pooled by "cls", "mean" or "none", then through `head`.
+
+        `head` is linear layers, each with whether a tanh follows it.
+        """
+        g = Graph()
+        mask = g.input("attention_mask", INT, TOKENS)
         layers = self.encoder.encoder.layer
-        cuts = [0, *getattr(self.model.config, "skim_layers", ()), len(layers)]
-        graphs = []
-        for n in range(len(cuts) - 1):
-            g, outputs = Graph(), {}
-            mask = g.input("attention_mask", _INT, _TOKENS)
-            shape: list[str | int] = [*_TOKENS, self.hidden]
-            if n:
-                states = g.input("states", _FLOAT, shape)
-            else:
-                words = g("Cast", g.input("states", _HALF, shape), to=_FLOAT)
-                states = self._embed(g, words, mask, g.input("token_type_ids", _INT, _TOKENS))
-            states = self._layers(g, layers[cuts[n] : cuts[n + 1]], states, mask)
-            outputs["result"] = states, _FLOAT, shape
-            if n < len(cuts) - 2:
-                gate = self.model.skim_gates[n]
-                inner = g("Relu", self._dense(g, states, gate.inner))
-                outputs["votes"] = self._dense(g, inner, gate.outer), _FLOAT, [*_TOKENS, 2]
-            graphs.append(g.finish(**outputs))
-        g = Graph()
-        states = g.input("states", _FLOAT, ["tokens", self.hidden])
-        if self.spelt:
-            spellings = g.input("spellings", _INT, ["words", self.model.config.max_word_chars])
-            vectors = self._characters(g, spellings)
-            states = self._fuse(g, states, g("Gather", vectors, g.input("rows", _INT, ["tokens"])))
-        logits = self._dense(g, states, self.model.qa_outputs)
-        return [*graphs, g.finish(result=(logits, _FLOAT, ["tokens", 2]))]
+        states = self._layers(g, layers, self._first(g, mask), mask, first_only=pooling == "cls")
+        if pooling == "cls":
+            states = g("Gather", states, 0, axis=1)
+        elif pooling == "mean":
+            real = g("Unsqueeze", g("Cast", mask, to=FLOAT), [2])
+            total, count = (
+                g("ReduceSum", x, [1], keepdims=0) for x in (g("Mul", states, real), real)
+            )
+            states = g("Div", total, count)
+        for layer, squashed in head:
+            states = self._dense(g, states, layer)
+            states = g("Tanh", states) if squashed else states
+        shape = [*TOKENS, "width"] if pooling == "none" else ["batch", "width"]
+        return g.finish(result=(states, FLOAT, shape))
 
-    def whole(self, with_types: bool) -> onnx.ModelProto:
-        """One graph from a stock reader's inputs to its outputs. It reads every sentence."""
-        g = Graph()
-        ids, mask = (g.input(name, _INT, _TOKENS) for name in ("input_ids", "attention_mask"))
-        types = g.input("token_type_ids", _INT, _TOKENS) if with_types else g("Mul", ids, 0)
-        table = _array(self.encoder.get_input_embeddings().weight).astype(np.float16)
-        states = self._embed(g, g("Cast", g("Gather", table, ids), to=_FLOAT), mask, types)
-        states = self._layers(g, self.encoder.encoder.layer, states, mask)
-        if self.spelt:
-            states = self._fuse(g, states, self._characters(g, self._spell(g, ids)))
-        logits = self._dense(g, states, self.model.qa_outputs)
-        start, end = ((g("Gather", logits, n, axis=2), _FLOAT, _TOKENS) for n in (0, 1))
-        return g.finish(start_logits=start, end_logits=end)
+    def _first(self, g: Graph, mask: str) -> str:
+        """The first layer's input, from word embeddings that the caller has looked up."""
+        words = g("Cast", g.input("states", HALF, [*TOKENS, self.hidden]), to=FLOAT)
+        return self._embed(g, words, mask, g.input("token_type_ids", INT, TOKENS))
 
     def _embed(self, g: Graph, words: str, mask: str, types: str) -> str:
         tables = self.encoder.embeddings
@@ -121,10 +106,13 @@ class ReaderGraphs:
         states = g("Add", states, g("Gather", tables.token_type_embeddings.weight, types))
         return self._norm(g, states, tables.LayerNorm)
 
-    def _layers(self, g: Graph, layers: Sequence[Any], states: str, mask: str) -> str:
+    def _layers(
+        self, g: Graph, layers: Sequence[Any], states: str, mask: str, *, first_only: bool = False
+    ) -> str:
+        """With `first_only`, the last layer computes only the first token's state."""
         heads = self.encoder.config.num_attention_heads
         size = self.hidden // heads
-        hidden_keys = g("Mul", g("Sub", g("Cast", mask, to=_FLOAT), 1.0), 1e4)
+        hidden_keys = g("Mul", g("Sub", g("Cast", mask, to=FLOAT), 1.0), 1e4)
         hidden_keys = g("Unsqueeze", hidden_keys, [1, 2])
         for layer in layers:
             own, after = layer.attention.self, layer.attention.output
@@ -140,6 +128,8 @@ class ReaderGraphs:
             scores = g("Add", g("Mul", g("MatMul", query, key), size**-0.5), hidden_keys)
             mixed = g("MatMul", g("Softmax", scores, axis=3), value)
             mixed = g("Reshape", g("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, self.hidden])
+            if first_only and layer is layers[-1]:
+                mixed, states = (g("Slice", x, [0], [1], [1]) for x in (mixed, states))
             states = g("Add", self._linear(g, mixed, after.dense), states)
             states = self._norm(g, states, after.LayerNorm)
             inner = g("Gelu", self._linear(g, states, layer.intermediate.dense))
@@ -148,8 +138,8 @@ class ReaderGraphs:
         return states
 
     def _linear(self, g: Graph, x: str, *layers: Any, centred: bool = True) -> str:
-        weight = np.concatenate([_array(layer.weight) for layer in layers]).T
-        bias = np.concatenate([_array(layer.bias) for layer in layers])
+        weight = np.concatenate([as_array(layer.weight) for layer in layers]).T
+        bias = np.concatenate([as_array(layer.bias) for layer in layers])
         if self.ranges is None:
             return g("Add", g("MatMul", x, weight), bias)
         q = quantize(
@@ -167,61 +157,3 @@ class ReaderGraphs:
 
     def _norm(self, g: Graph, x: str, norm: Any) -> str:
         return g("LayerNormalization", x, norm.weight, norm.bias, epsilon=norm.eps)
-
-    def _characters(self, g: Graph, spellings: str) -> str:
-        """`CharCNN`, with the embedding and each tap of the convolution joined into one table."""
-        cnn, length = self.model.char_cnn, self.model.config.max_word_chars
-        padded = g("Pad", spellings, [(cnn.width - 1) // 2, cnn.width // 2], 0, [-1])
-        features = None
-        for n, tap in enumerate(cnn.convolution.weight.chunk(cnn.width, dim=1)):
-            table = cnn.embedding.weight @ tap.T
-            if n == (cnn.width - 1) // 2:
-                table = table + cnn.convolution.bias
-                table[0] = -1e4  # Padding never wins the maximum.
-            part = g("Gather", table, g("Slice", padded, [n], [n + length], [-1]))
-            features = part if features is None else g("Add", features, part)
-        pooled = g("Relu", g("ReduceMax", features, [-2], keepdims=0))
-        return self._dense(g, pooled, cnn.projection)
-
-    def _fuse(self, g: Graph, states: str, characters: str) -> str:
-        if not hasattr(self.model, "fusion"):
-            return g("Add", states, characters)
-        both = g("Concat", states, characters, axis=-1)
-        gate = g("Sigmoid", self._dense(g, both, self.model.fusion.gate))
-        return g("Add", characters, g("Mul", gate, g("Sub", states, characters)))
-
-    def _spell(self, g: Graph, ids: str) -> str:
-        """`Speller`, with a spelling for every token: [batch, tokens, max_word_chars]."""
-        speller = self.model.speller
-        roles = g("Cast", g("Gather", speller.roles, ids), to=_INT)
-        special = g("Cast", g("Equal", roles, SPECIAL), to=_INT)
-        after_special = g("Slice", g("Pad", special, [0, 1, 0, 0], 1), [0], [-1], [1])
-        opens = g("Max", g("Cast", g("Equal", roles, OPENS), to=_INT), special, after_special)
-        word = g("CumSum", opens, 1)
-        letters = g("Cast", g("Gather", speller.characters, ids), to=_INT)
-        real = g("Min", letters, 1)
-        counts = g("ReduceSum", real, [2], keepdims=0)
-        begin, end = (
-            g(
-                "ReduceSum",
-                g(
-                    "Mul",
-                    g(
-                        "Cast",
-                        g(test, g("Unsqueeze", word, [1]), g("Unsqueeze", word, [2])),
-                        to=_INT,
-                    ),
-                    g("Unsqueeze", counts, [1]),
-                ),
-                [2],
-            )
-            for test in ("Less", "LessOrEqual")
-        )
-        letters, real = (g("Reshape", value, [0, -1]) for value in (letters, real))
-        blank = g("Pad", g("Mul", letters, 0), [0, 1, 0, 0])
-        places = g("Mul", g("CumSum", real, 1), real)
-        stream = g("ScatterElements", blank, places, letters, axis=1)
-        index = g("Sub", end, np.arange(speller.max_word_chars)[::-1].copy())
-        index = g("Mul", index, g("Cast", g("Greater", index, begin), to=_INT))
-        spelt = g("GatherElements", stream, g("Reshape", index, [0, -1]), axis=1)
-        return g("Reshape", spelt, [0, -1, speller.max_word_chars])

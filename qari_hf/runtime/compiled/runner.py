@@ -1,4 +1,4 @@
-"""Scoring windows with a converted reader, stage by stage, dropping sentences on the way."""
+"""Running converted graphs: a reader's stage by stage, dropping sentences on the way."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,11 +9,12 @@ import numpy as np
 from ...hub.batching import chunks, length_sorted_batches
 from ...hub.spelling import derive_word_ids, spell
 from ...hub.windows import Window, pad_rows
+from ..rows import Row
 from .engines import Arrays, Run
 
 EMBEDDINGS, CHARACTERS, ROLES = "embeddings.npy", "characters.npy", "roles.npy"
 _UNREAD = -1e4
-_BATCH_TOKENS = 768
+_BATCH_TOKENS, _BATCHES_AT_ONCE = 768, 32
 _WINDOWS_AT_ONCE, _HEAD_WINDOWS = 128, 8
 
 
@@ -110,14 +111,33 @@ class StagedScorer:
         return inputs
 
 
+def run_rows(stage: Run, embeddings: np.ndarray, rows: Sequence[Row]) -> list[np.ndarray]:
+    """Each row's result from a graph of `EncoderGraphs.pooled`."""
+    results: dict[int, np.ndarray] = {}
+    batches = length_sorted_batches(rows, max_tokens=_BATCH_TOKENS)
+    for group in chunks(batches, _BATCHES_AT_ONCE):
+        inputs = [
+            _inputs([embeddings[rows[i].input_ids] for i in b], [rows[i].token_type_ids for i in b])
+            for b in group
+        ]
+        for batch, outputs in zip(group, stage(inputs), strict=True):
+            for i, result in zip(batch, outputs["result"], strict=True):
+                results[i] = result[: len(rows[i])] if result.ndim == 2 else result
+    return [results[i] for i in range(len(rows))]
+
+
 def _stage_inputs(batch: list[_Progress], *, first: bool) -> Arrays:
+    types = [item.window.token_type_ids for item in batch] if first else None
+    return _inputs([item.states for item in batch], types)
+
+
+def _inputs(states: list[np.ndarray], types: list[np.ndarray] | None) -> Arrays:
     # Each new shape costs the engine a compilation, so there are few.
-    width = -(-len(batch[0]) // 8) * 8
+    width = -(-len(states[0]) // 8) * 8
     inputs = {
-        "states": pad_rows([item.states for item in batch], 0, batch[0].states.dtype, width),
-        "attention_mask": pad_rows([np.ones(len(item)) for item in batch], 0, width=width),
+        "states": pad_rows(states, 0, states[0].dtype, width),
+        "attention_mask": pad_rows([np.ones(len(row)) for row in states], 0, width=width),
     }
-    if first:
-        types = [item.window.token_type_ids for item in batch]
+    if types is not None:
         inputs["token_type_ids"] = pad_rows(types, 0, width=width)
     return inputs

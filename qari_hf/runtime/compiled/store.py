@@ -1,17 +1,17 @@
-"""Converted readers in the cache: finding, making and opening them."""
+"""Converted models in the cache: finding, making and opening them."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer
 
-from ...hub.windows import Windower
+from ...hub.windows import BERT_LAYOUT, Windower
 from ..folders import build_once, fingerprint, stamp
-from ..locating import PACKAGE, config_path
-from .engines import ENGINES, engine_version, machine_name
+from ..locating import PACKAGE, config_path, read_config
+from .engines import ENGINES, Run, engine_version, machine_name
 from .runner import StagedScorer
 
 MANIFEST, TOKENIZER = "manifest.json", "tokenizer.json"
@@ -25,21 +25,43 @@ TOKENIZER_FACTS = (
 
 
 class ConversionError(ValueError):
-    """The reader cannot run on this back end, though torch may run it."""
+    """The model cannot run on this back end, though torch may run it."""
 
 
-def converted(source: str, engine: str) -> Path:
-    """The folder of a reader converted for this machine, made now if need be."""
-    origin = config_path(source).parent
+class Converted(NamedTuple):
+    """A converted model's graphs, with stand-ins for its config and its tokenizer."""
+
+    config: Any
+    tokenizer: Any
+    stages: list[Run]
+    description: str
+
+
+def check_convertible(config_file: Path) -> None:
+    """Raise `ConversionError` unless the model's encoder is one that we can write as a graph."""
+    config = read_config(config_file)
+    encoder = config.get("encoder_config") or config
+    if encoder.get("model_type") not in BERT_LAYOUT or encoder.get("hidden_act", "gelu") != "gelu":
+        raise ConversionError(f"Only torch runs {encoder.get('model_type')} models.")
+
+
+def converted(source: str, engine: str, kind: str = "reader") -> Path:
+    """The folder of a model converted for this machine, made now if need be."""
+    config_file = config_path(source)
+    check_convertible(config_file)
+    origin = config_file.parent
     files = sorted(file for file in origin.iterdir() if file.is_file()) * Path(source).is_dir()
     code = sorted([*Path(__file__).parent.glob("*.*"), *PACKAGE.glob("hub/*.py")])
-    family = f"{engine}-{fingerprint([str(origin), machine_name()])}"
+    family = f"{engine}-{fingerprint([str(origin), kind, machine_name()])}"
     version = fingerprint([*map(stamp, files), *code, engine_version(engine)])
 
     def build(out: Path) -> None:
-        from .conversion import convert
+        from .conversion import convert_encoder, convert_reader
 
-        convert(source, engine, out)
+        if kind == "reader":
+            convert_reader(source, engine, out)
+        else:
+            convert_encoder(source, kind, engine, out)
 
     try:
         return build_once(family, build, version=version)
@@ -47,30 +69,47 @@ def converted(source: str, engine: str) -> Path:
         raise ConversionError(f"The cache cannot be written ({error}); set QARI_CACHE.") from error
 
 
-def open_converted(
-    folder: Path, engine: str, *, skim: bool
-) -> tuple[Any, Windower, StagedScorer, str]:
-    """The fields of a `Backend`."""
-    manifest = json.loads(
-        (folder / MANIFEST).read_bytes(), object_hook=lambda d: SimpleNamespace(**d)
-    )
-    if manifest.precision is None:
-        raise ConversionError(f"On {engine} this reader's answers differ from torch's.")
-    config, tokenizer = manifest.config, manifest.tokenizer
+def open_stages(folder: Path, engine: str) -> Converted:
+    """Compile the graphs while the tokenizer loads."""
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    precision = manifest["precision"]
+    if precision is None:
+        raise ConversionError(f"On {engine} this model's results differ from torch's.")
+    config, tokenizer = (SimpleNamespace(**manifest[name]) for name in ("config", "tokenizer"))
+    if hasattr(config, "encoder_config"):
+        config.encoder_config = SimpleNamespace(**config.encoder_config)
     with ThreadPoolExecutor(1) as pool:
         stages = pool.submit(
             lambda: [
-                ENGINES[engine](folder / f"stage-{n}.onnx", exact=manifest.precision == "float32")
-                for n in range(manifest.stages)
+                ENGINES[engine](folder / f"stage-{n}.onnx", exact=precision == "float32")
+                for n in range(manifest["stages"])
             ]
         )
-        tokenizer.backend_tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        tokenizer.backend_tokenizer = _tokenizer(folder / TOKENIZER)
+    return Converted(config, tokenizer, stages.result(), f"{engine}, {precision}")
+
+
+_TOKENIZERS: dict[str, Tokenizer] = {}
+
+
+def _tokenizer(path: Path) -> Tokenizer:
+    """Models on one encoder share their tokenizer, which for XLM-R takes 250 MB."""
+    key = fingerprint([path])
+    if key not in _TOKENIZERS:
+        _TOKENIZERS[key] = Tokenizer.from_file(str(path))
+    return _TOKENIZERS[key]
+
+
+def open_converted(
+    folder: Path, engine: str, *, skim: bool
+) -> tuple[Any, Windower, StagedScorer, str]:
+    """The fields of a reader's `Backend`."""
+    config, tokenizer, stages, description = open_stages(folder, engine)
     skim = skim and bool(getattr(config, "skim_layers", None))
     scorer = StagedScorer(
         folder,
-        stages.result(),
+        stages,
         word_chars=config.max_word_chars if getattr(config, "use_char_cnn", False) else 0,
         doubt=config.skim_doubt if skim else 0.0,
     )
-    description = f"{engine}, {manifest.precision}" + ", skimming" * skim
-    return config, Windower(tokenizer, config), scorer, description
+    return config, Windower(tokenizer, config), scorer, description + ", skimming" * skim

@@ -1,4 +1,4 @@
-"""LoRA on a reader's encoder, through peft, and the way back to a plain checkpoint."""
+"""LoRA on a model's `backbone`, through peft, and the way back to a plain checkpoint."""
 
 import copy
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 
-from ..runtime.adapters import lora_pairs, pair_entries
+from ..adapters import lora_pairs, pair_entries
 
 _NAME = "default"
 
@@ -38,6 +38,33 @@ def add_lora(model: Any, rank: int = 32, *, resume: Mapping[str, Tensor] | None 
     return model
 
 
+def prepare(
+    model: Any, rank: int, adapter: Mapping[str, Tensor], device: torch.device, dtype: torch.dtype
+) -> None:
+    """Set a model up to train fast on this device: in full, or through LoRA of this rank."""
+    if device.type == "cpu":
+        # The fused attention kernel's backward pass is several times slower on a CPU.
+        model.backbone.set_attn_implementation("eager")
+    if not rank:
+        return
+    add_lora(model, rank, resume=adapter)
+    for module in model.backbone.modules():
+        if isinstance(module, nn.Dropout):
+            module.p = 0.0
+    for parameter in model.backbone.parameters():
+        if dtype == torch.bfloat16 and not parameter.requires_grad:
+            parameter.data = parameter.data.to(dtype)
+
+
+def merge_lora(model: Any) -> None:
+    """Undo `add_lora` in place, keeping what was learnt."""
+    model.float()
+    for name, layer in _layers(model).items():
+        layer.merge()
+        model.set_submodule(name, layer.base_layer)
+    vars(model.backbone).pop("peft_config", None)
+
+
 def has_lora(model: Any) -> bool:
     """Whether `add_lora` has been called on the model."""
     return (
@@ -58,7 +85,7 @@ def adapter_of(model: nn.Module) -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def restore_adapter(model: nn.Module, adapter: Mapping[str, Tensor]) -> None:
+def restore_adapter(model: Any, adapter: Mapping[str, Tensor]) -> None:
     """Set everything that trains to the values that `adapter_of` gave."""
     for name, parameter in adapter_of(model).items():
         parameter.copy_(adapter[name])
@@ -89,6 +116,6 @@ def _set_pairs(model: nn.Module, pairs: Mapping[str, tuple[Tensor, Tensor]]) -> 
     for name, (a, b) in pairs.items():
         layer: Any = model.get_submodule(name)
         if len(a) > layer.r[_NAME]:
-            raise ValueError(f"This reader's adapter has rank {len(a)}; ask for at least that.")
+            raise ValueError(f"This model's adapter has rank {len(a)}; ask for at least that.")
         layer.lora_A[_NAME].weight[: len(a)] = a
         layer.lora_B[_NAME].weight[:, : len(a)] = b

@@ -1,0 +1,1 @@
+"""Word-level coreference, and projecting an annotated corpus into another language."""

@@ -1,0 +1,1 @@
+"""Which words made a reader or a classifier decide as it did."""

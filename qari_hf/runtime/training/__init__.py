@@ -1,0 +1,1 @@
+"""What the training of every model shares. Inference never imports it, `recipe` apart."""

@@ -1,0 +1,1 @@
+"""Pair classifiers: the answer paragraph selector, and the paraphrase classifier."""

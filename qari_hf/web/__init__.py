@@ -1,0 +1,1 @@
+"""`qari serve`: the page and the HTTP API. Parsing and showing only."""

@@ -1,0 +1,55 @@
+// Each label in Urdu and in English, and the examples.
+export const labels = {
+  title: ["قاری", "QARI"],
+  language: ["English", "اردو"],
+  example: ["مثال دیکھیں", "Try an example"],
+  tool: ["کام", "Tool"],
+  ask: ["سوال", "Ask"],
+  triples: ["حقائق", "Facts"],
+  coref: ["حوالے", "References"],
+  faq: ["عام سوالات", "FAQ"],
+  text: ["عبارت یہاں چسپاں کریں، یا فائلیں ڈالیں", "Paste a text here, or drop files"],
+  files: ["فائلیں چنیں", "Choose files"],
+  bank: ["سوال و جواب کی فائل چنیں", "Choose a table of questions and answers"],
+  remove: ["ہٹائیں", "Remove"],
+  question: ["آپ کا سوال (رومن اردو بھی چلے گی)", "Your question (Roman Urdu works too)"],
+  token: ["سرور کا ٹوکن", "The server's token"],
+  go: ["تلاش کریں", "Find"],
+  whole: ["پورا پیراگراف", "Whole paragraph"],
+  why: ["یہ جواب کیوں؟", "Why this answer?"],
+  working: [
+    "کام جاری ہے۔ پہلی بار ماڈل تیار ہونے میں کچھ منٹ لگ سکتے ہیں۔",
+    "Working. The first use of a model can take a few minutes.",
+  ],
+  confidence: ["اعتماد", "Confidence"],
+  page: ["صفحہ", "page"],
+  readAs: ["سوال یوں پڑھا گیا:", "Read as:"],
+  others: ["دوسرے ممکنہ جواب", "Other candidates"],
+  none: ["اس عبارت میں جواب نہیں ملا", "No answer in this text"],
+  guess: ["پھر بھی بہترین اندازہ دکھائیں", "Show the best guess anyway"],
+  noMatch: ["ملتا جلتا سوال نہیں ملا۔ کسی جاننے والے سے پوچھ لیں۔", "No match. Please ask a person."],
+  nothing: ["کچھ نہیں ملا", "Nothing found"],
+  colours: ["سبز الفاظ جواب کے حق میں ہیں، سرخ اس کے خلاف۔", "Green words speak for the answer, red ones against it."],
+  head: ["کون", "Head"],
+  relation: ["تعلق", "Relation"],
+  tail: ["کیا", "Tail"],
+  terms: ["یہ ماڈل صرف غیر تجارتی استعمال کے لیے ہے۔", "This model is for non-commercial use only."],
+  needText: ["پہلے عبارت لکھیں یا فائل چنیں۔", "First paste a text or choose a file."],
+  needQuestion: ["پہلے سوال لکھیں۔", "First type a question."],
+  needBank: ["پہلے سوال و جواب کی فائل چنیں۔", "First choose a table of questions and answers."],
+  unreachable: ["سرور سے رابطہ نہیں ہو سکا۔", "The server could not be reached."],
+  kept: ["آپ کی عبارت اور فائلیں سرور پر محفوظ نہیں کی جاتیں۔", "The server keeps none of your text or files."],
+};
+
+export const example = {
+  text:
+    "علامہ اقبال 9 نومبر 1877 کو سیالکوٹ میں پیدا ہوئے۔ انہوں نے لاہور کے Government College سے " +
+    "فلسفے کی تعلیم حاصل کی۔ اقبال نے اردو اور فارسی میں شاعری کی۔ ان کا انتقال 21 اپریل 1938 کو لاہور میں ہوا۔",
+  question: "اقبال کہاں پیدا ہوئے؟",
+  query: "کتب خانہ کتنے بجے کھلتا ہے؟",
+  bank: [
+    { question: "کتب خانہ کس وقت کھلتا ہے؟", answer: "صبح نو بجے، پیر سے ہفتہ تک۔" },
+    { question: "رکنیت کی فیس کتنی ہے؟", answer: "سال کے 500 روپے۔" },
+    { question: "ایک وقت میں کتنی کتابیں لے سکتے ہیں؟", answer: "تین کتابیں، دو ہفتے کے لیے۔" },
+  ],
+};
