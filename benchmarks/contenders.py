@@ -108,13 +108,16 @@ def main(name: str, *arguments: str) -> dict[str, float]:
     contender(pairs[:1])
     if name == "stock-once":
         return {}
-    text = " ".join(" ".join(context for _, context in pairs).split()[:2500])
+    text = " ".join(" ".join(context for _, context in pairs).split()[:10_000])
     # The stock pipeline takes questions one by one in any case, so fewer of them time it as well.
     batch = pairs[::4] if name.startswith("stock") else pairs
     return {
         "batch": rate(contender, [batch]),
         "single": rate(contender, [[pair] for pair in pairs[1::8]]),
-        "long": rate(contender, [[[question, text]] for question, _ in pairs[:2]]),
+        "long": rate(
+            contender,
+            [[[question, text]] for question, _ in pairs[: 1 if name.startswith("stock") else 3]],
+        ),
     }
 
 

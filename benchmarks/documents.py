@@ -29,7 +29,10 @@ def accuracy(data: str, questions: int = 300, model: str = "base", selector: boo
     own = {q.id: paragraphs[places[q.id]] for q in load_questions(data)}
     asked = [q for q in load_questions(data) if any(a in own[q.id] for a in q.answers)]
     asked = sorted(random.Random(0).sample(asked, questions), key=lambda q: places[q.id])
-    texts, reader = [q.question for q in asked], Reader(model, selector="selector" if selector else None)
+    texts, reader = (
+        [q.question for q in asked],
+        Reader(model, selector="selector" if selector else None),
+    )
     with tempfile.TemporaryDirectory() as folder:
         os.environ["QARI_CACHE"] = f"{folder}/.cache"
         starts = {}
@@ -58,6 +61,20 @@ def accuracy(data: str, questions: int = 300, model: str = "base", selector: boo
     ]
     top, five = (sum(any(row[:k]) for row in hits) / len(hits) for k in (1, 5))
     print(f"\nIts paragraph within its article: first {top:.1%}, in the first five {five:.1%}.")
+
+
+@app.command()
+def latency(data: str, words: int = 10_000, questions: int = 20) -> None:
+    """Each question is put to a new document, which is indexed too. `speed.py` times the peers."""
+    table, reader, seconds = pandas.read_parquet(data), Reader(), []
+    paragraphs = table.groupby(["article", "paragraph"]).first().reset_index()
+    for n in random.Random(0).sample(range(len(paragraphs) // 2), 2 * questions):
+        parts = paragraphs.context[max(0, n - 20) :]
+        text = "\n\n".join(parts[parts.str.split().str.len().cumsum() <= words])
+        began = time.perf_counter()
+        reader.ask(paragraphs.question[n], text)
+        seconds.append(time.perf_counter() - began)
+    print(f"{sum(seconds[questions:]) / questions:.2f} s a question, after as many to warm up")
 
 
 @app.command()

@@ -38,11 +38,11 @@ def words(folder: Path, split: str = "test", count: int = 2000) -> None:
 
 
 @app.command()
-def sentences(folder: Path, count: int = 500, bank: int = 5000, skip: int = 0) -> None:
-    """Roman sentences find their original in a bank of the first `bank` after `skip`."""
-    for language in ("ur", "hi"):
-        pairs = rows(folder / f"{language}.romanized.rejoined.tsv")[skip : skip + bank]
-        bot = Faq([(native, str(n)) for n, (native, _) in enumerate(pairs)])
+def sentences(folder: Path, count: int = 500, bank: int = 5000, only: str | None = None) -> None:
+    """Roman sentences find their original in a bank of the file's first sentences."""
+    for language in [only] if only else ["ur", "hi"]:
+        pairs = rows(folder / f"{language}.romanized.rejoined.tsv")[:bank]
+        bot = Faq([(native, "-") for native, _ in pairs])
         asked = random.Random(0).sample(pairs, count)
         found = bot.ask([roman for _, roman in asked], top_k=1, min_score=0)
         right = sum(

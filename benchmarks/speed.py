@@ -19,7 +19,6 @@ from transformers import AutoModelForQuestionAnswering
 
 from qari_hf import QariModel, load_questions, pretrained
 from qari_hf.runtime.folders import build_once
-from qari_hf.runtime.locating import shipped_names
 
 WORKER = Path(__file__).with_name("contenders.py")
 PEER_PACKAGES = ["torch==2.13.0", "transformers==4.57.6", "openvino", "nncf", "onnx", "onnxruntime"]
@@ -63,9 +62,9 @@ def main(
     contenders = dict.fromkeys(
         ("stock", "stock-bf16", "onnx-int8", "openvino-int8"), (peers, stock)
     )
-    contenders |= {f"qari-{name}": (sys.executable, name) for name in shipped_names()}
+    contenders |= {f"qari-{name}": (sys.executable, name) for name in ("base", "large")}
     contenders["qari-base-no-skim"] = (sys.executable, "base")
-    print("| | Batch, q/s | Single, q/s | 2,500 words, s |\n|---|---|---|---|")
+    print("| | Batch, q/s | Single, q/s | 10,000 words, s |\n|---|---|---|---|")
     first: dict[str, float] = {}
     for name, (python, model) in contenders.items():
         if only and name not in ("stock", *only):

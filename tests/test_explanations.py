@@ -100,6 +100,7 @@ def test_words_are_at_the_users_offsets_and_show_the_gate(qari, trained, tmp_pat
         "--json",
     ).json
     assert found["answer"] == "ملتان"
+    assert {w["word"]: w["relevance"] for w in found["words"]}["ملتان"] == 1
     assert [word["word"] for word in found["words"]][4:6] == ["كِتاب", "لکھتے"]
     assert all(
         text[w["start"] : w["end"]] == w["word"] and 0 < w["characters"] < 1 for w in found["words"]

@@ -34,7 +34,7 @@ MODES = {"span": (10, 3), "paragraphs": (24, 5), "generate": (24, 5)}
 _WHOLE_CHARS = 3000
 # How much a passage's answers are marked down for its log odds' shortfall from the best.
 _RANK_PENALTY = 2.0
-_LEAST_PARAGRAPH = 0.3
+_LEAST_PARAGRAPH = 0.4
 
 
 class _Asked(NamedTuple):

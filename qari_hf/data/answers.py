@@ -38,7 +38,7 @@ def as_text(value: Any) -> str:
 
 def yes_or_no(value: Any, name: str) -> bool | None:
     """A cell as true or false; None if it is empty."""
-    flag = as_text(value).strip().lower()
+    flag = as_text(value).strip().lower().removesuffix(".0")
     if flag and flag not in _TRUE + _FALSE:
         raise ValueError(f"{name} must be true or false, not {flag}")
     return flag in _TRUE if flag else None

@@ -68,7 +68,7 @@ def read_extractions(path: Path, gold: list[GoldSentence]) -> dict[str, list[tup
     """Each sentence's triples, from lines of id, head, relation and tail, separated by tabs."""
     found = defaultdict(list)
     for number, line in enumerate(read_text(path, None).split("\n"), start=1):
-        name, *slots = map(str.strip, line.split("\t"))
+        name, *slots = (cell.strip().strip('"') for cell in line.split("\t"))
         if line.strip() and (len(slots) < 3 or any(slots[3:])):
             raise ValueError(
                 f"{path}, line {number}: give id, head, relation and tail, with tabs between."

@@ -17,7 +17,10 @@ _FEWEST_SAMPLES, _SAMPLES_A_WORD, _MOST_SAMPLES = 100, 3, 600
 def gradient(subject: Subject, seed: int = 0) -> np.ndarray:
     """The slope of the log-probability as attention to a word fades: deletion, to first order."""
     bias = torch.zeros(len(subject.owners), device=subject.owners.device, requires_grad=True)
-    return subject.by_word(torch.autograd.grad(subject.run(bias=bias)[1].sum(), bias)[0])
+    relevance = subject.by_word(torch.autograd.grad(subject.run(bias=bias)[1].sum(), bias)[0])
+    # No slope shows that without its own words an answer cannot be given at all.
+    relevance[subject.answer_words] = np.abs(relevance).max()
+    return relevance
 
 
 def input_gradient(subject: Subject, seed: int = 0) -> np.ndarray:

@@ -22,6 +22,7 @@ class Subject(ABC):
     Attributes:
         words: The offsets of the words to explain.
         owners: Each token's word, or -1.
+        answer_words: The numbers of the words that are the decision itself.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class Subject(ABC):
             name: torch.as_tensor(ids, device=model.device) for name, ids in inputs.items()
         }
         self.owners = torch.as_tensor(owners, device=model.device)
+        self.answer_words: list[int] = []
 
     @abstractmethod
     def decide(self, inputs: dict[str, Tensor], shown: Tensor) -> tuple[Tensor, Tensor]:
@@ -84,6 +86,7 @@ class SpanSubject(Subject):
             {"token_type_ids": window.token_type_ids} if uses_types else {}
         )
         super().__init__(model, inputs, words, _placed(owners, window.offset, len(window)))
+        self.answer_words = [n for n, (a, b) in enumerate(words) if a < answer[1] and answer[0] < b]
         # The decoder adds up the tokens of the answer's first word, and those of its last.
         units = np.cumsum(window.passage.edges[window.first : window.stop])
         ends = np.clip(

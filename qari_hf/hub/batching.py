@@ -37,15 +37,23 @@ def chunks(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
 
 
 def length_sorted_batches(
-    items: Sequence[Sized], *, max_tokens: int = 0, size: int | None = None
+    items: Sequence[Sized], *, max_tokens: int = 0, size: int | None = None, filled: float = 0.0
 ) -> list[list[int]]:
-    """Indices, longest first, in batches of `size` or else of `max_tokens` with padding."""
-    order = sorted(range(len(items)), key=lambda i: -len(items[i]))
-    batches, position = [], 0
-    while position < len(order):
-        count = size or max(1, max_tokens // len(items[order[position]]))
-        batches.append(order[position : position + count])
-        position += count
+    """Indices, longest first, in batches of `size` or else of `max_tokens` with padding.
+
+    No item is shorter than `filled` times the longest of its batch.
+    """
+    batches: list[list[int]] = []
+    for i in sorted(range(len(items)), key=lambda i: -len(items[i])):
+        width = len(items[batches[-1][0]]) if batches else 0
+        if (
+            width
+            and len(batches[-1]) < (size or max_tokens // width)
+            and len(items[i]) >= filled * width
+        ):
+            batches[-1].append(i)
+        else:
+            batches.append([i])
     return batches
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 Arrays = dict[str, np.ndarray]
 Run = Callable[[Sequence[Arrays]], list[Arrays]]
-_MANY_BATCHES = 8
+_SIDE_BY_SIDE, _WORTH_COMPILING = 3, 24
 
 
 def import_openvino() -> Any:
@@ -52,8 +52,8 @@ def engine_version(engine: str) -> str:
 def open_openvino(path: Path, *, exact: bool) -> Run:
     """Compile a graph. Unless `exact`, its float parts use bf16 where the CPU has it.
 
-    A few batches each get every core in turn. Many run side by side, which needs a second
-    compilation but spares the cores from waiting for each other.
+    Batches run side by side, which spares the cores from waiting for each other. That needs a
+    second compilation, so a lone batch, and the first few of a process, each get every core.
     """
     core = import_openvino().Core()
     settings: dict[str, Any] = {"ENABLE_CPU_PINNING": False}
@@ -78,8 +78,12 @@ def open_openvino(path: Path, *, exact: bool) -> Run:
 
         return infer, count
 
+    seen = 0
+
     def run(batches: Sequence[Arrays]) -> list[Arrays]:
-        if len(batches) < _MANY_BATCHES:
+        nonlocal seen
+        seen += len(batches)
+        if len(batches) < _SIDE_BY_SIDE or seen < _WORTH_COMPILING:
             return list(map(compiled("LATENCY")[0], batches))
         infer, count = compiled("THROUGHPUT")
         with ThreadPoolExecutor(count) as pool:

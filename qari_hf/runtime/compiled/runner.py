@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,9 @@ from .engines import Arrays, Run
 
 EMBEDDINGS, CHARACTERS, ROLES = "embeddings.npy", "characters.npy", "roles.npy"
 _UNREAD = -1e4
-_BATCH_TOKENS, _BATCHES_AT_ONCE = 768, 32
+_BATCHES_AT_ONCE = 32
+# On a CPU, padding costs more than small batches do.
+_batches = partial(length_sorted_batches, max_tokens=768, filled=0.93)
 _WINDOWS_AT_ONCE, _HEAD_WINDOWS = 128, 8
 
 
@@ -56,10 +59,7 @@ class StagedScorer:
     def _score(self, windows: list[Window]) -> list[np.ndarray]:
         items = [_Progress(w, np.arange(len(w)), self.embeddings[w.input_ids]) for w in windows]
         for n, stage in enumerate(self.stages):
-            batches = [
-                [items[i] for i in batch]
-                for batch in length_sorted_batches(items, max_tokens=_BATCH_TOKENS)
-            ]
+            batches = [[items[i] for i in batch] for batch in _batches(items)]
             results = stage([_stage_inputs(batch, first=n == 0) for batch in batches])
             for batch, outputs in zip(batches, results, strict=True):
                 self._advance(batch, outputs)
@@ -114,7 +114,7 @@ class StagedScorer:
 def run_rows(stage: Run, embeddings: np.ndarray, rows: Sequence[Row]) -> list[np.ndarray]:
     """Each row's result from a graph of `EncoderGraphs.pooled`."""
     results: dict[int, np.ndarray] = {}
-    batches = length_sorted_batches(rows, max_tokens=_BATCH_TOKENS)
+    batches = _batches(rows)
     for group in chunks(batches, _BATCHES_AT_ONCE):
         inputs = [
             _inputs([embeddings[rows[i].input_ids] for i in b], [rows[i].token_type_ids for i in b])
