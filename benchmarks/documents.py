@@ -64,20 +64,6 @@ def accuracy(data: str, questions: int = 300, model: str = "base", selector: boo
 
 
 @app.command()
-def latency(data: str, words: int = 10_000, questions: int = 20) -> None:
-    """Each question is put to a new document, which is indexed too. `speed.py` times the peers."""
-    table, reader, seconds = pandas.read_parquet(data), Reader(), []
-    paragraphs = table.groupby(["article", "paragraph"]).first().reset_index()
-    for n in random.Random(0).sample(range(len(paragraphs) // 2), 2 * questions):
-        parts = paragraphs.context[max(0, n - 20) :]
-        text = "\n\n".join(parts[parts.str.split().str.len().cumsum() <= words])
-        began = time.perf_counter()
-        reader.ask(paragraphs.question[n], text)
-        seconds.append(time.perf_counter() - began)
-    print(f"{sum(seconds[questions:]) / questions:.2f} s a question, after as many to warm up")
-
-
-@app.command()
 def scaling(data: str) -> None:
     table = pandas.read_parquet(data).drop_duplicates("context").sample(frac=1, random_state=0)
     text, reader = "\n\n".join(table.context).encode(), Reader()

@@ -3,6 +3,7 @@
 import os
 import threading
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ class Explainer:
             for n, (a, b) in enumerate(subject.words)
         ]
         first, last = subject.words[0][0], subject.words[-1][1]
-        shown = text[first:last] if text[last:].strip()[1:] else text[first:].rstrip()
+        shown = text[first:last] + "".join(takewhile(lambda c: not c.isspace(), text[last:][:3]))
         return Explanation(method=method, words=words, text=shown, offset=offset + first, **fields)
 
     def subject(self, question: str, context: Any) -> tuple[Subject, dict[str, Any]]:

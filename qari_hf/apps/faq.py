@@ -66,13 +66,9 @@ class Faq:
         classifier: ModelName | None = None,
         backend: str = "auto",
     ) -> None:
-        if method not in METHODS:
-            raise ValueError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
-        if method == "paraphrase" and classifier is None:
-            raise ValueError(
-                "This method needs a classifier. Train one with: qari train PAIRS --task paraphrase"
-            )
-        self.entries, self.method = load_bank(bank), method
+        self._classifies = classifier is not None
+        self.method = self._checked(method)
+        self.entries = load_bank(bank)
         self._synonyms: dict[str, list[str]] = defaultdict(list)
         for group in load_synonyms(synonyms) if synonyms is not None else ():
             for phrase in group:
@@ -107,7 +103,7 @@ class Faq:
             method: In place of the bot's own.
         """
         check_count("top_k", top_k)
-        method = method or self.method
+        method = self._checked(method or self.method)
         floor = METHODS[method] if min_score is None else min_score
         for query in queries:
             check_text("query", query, MAX_QUERY_CHARS)
@@ -127,6 +123,15 @@ class Faq:
                 ]
                 replies.append(Reply(query, matches, as_read))
         return replies
+
+    def _checked(self, method: str) -> str:
+        if method not in METHODS:
+            raise ValueError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
+        if method == "paraphrase" and not self._classifies:
+            raise ValueError(
+                "This method needs a classifier. Train one with: qari train PAIRS --task paraphrase"
+            )
+        return method
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

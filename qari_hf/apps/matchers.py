@@ -72,8 +72,7 @@ class Matchers:
             yield 2 * shared / np.maximum(sizes + len(words), 1)
 
     def _paraphrase(self, texts: list[str]) -> np.ndarray:
-        if self._classifier is None:
-            raise ValueError("The method paraphrase needs a classifier.")
+        assert self._classifier is not None
         places = [
             (row, n)
             for row, x in enumerate(self._cosine(texts))

@@ -10,6 +10,7 @@ from conllu.exceptions import ParseException
 from ..text.documents import files_at
 from ..text.files import open_text
 
+_MOST_WORDS = 500
 _VERSION_1 = {"dobj": "obj", "auxpass": "aux", "nsubjpass": "nsubj", "neg": "advmod"}
 
 
@@ -108,6 +109,11 @@ def _token_lists(file: Path) -> list[list[Any]]:
                 if [token["id"] for token in tokens] != list(range(1, len(tokens) + 1)):
                     raise ParseException(
                         "its words are not numbered from 1, or an empty line is lost"
+                    )
+                if len(tokens) > _MOST_WORDS:
+                    raise ValueError(
+                        f"{file}, sentence {len(lists) + 1} has more than {_MOST_WORDS} words. "
+                        "Split it."
                     )
                 if not set(heads) <= set(range(len(heads) + 1)) or not is_tree(
                     [h - 1 for h in heads]

@@ -1,16 +1,18 @@
 """A loaded part that reads words: its encoder on the fastest back end, and its head in torch."""
 
 from collections.abc import Callable, Sequence
-from itertools import islice
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from ..hub.batching import chunks
 from .encoders import Encoder, open_encoder
 from .loading import load_head
 from .locating import ModelName, config_path, part_settings, read_config, resolve
-from .torch_encoders import pool_words
+from .torch_encoders import by_text, pool_words
+
+_ROWS_AT_ONCE = 256
 
 
 class WordModel:
@@ -40,5 +42,6 @@ def embed_words(
 ) -> list[Tensor]:
     """For each list of words, which must not be empty, [words, hidden]."""
     framed = encoder.frame.words(texts, pooling)
-    states = map(torch.from_numpy, encoder.run([row for rows in framed for row in rows]))
-    return [pool_words(list(islice(states, len(rows))), rows) for rows in framed]
+    parts = chunks((row for rows in framed for row in rows), _ROWS_AT_ONCE)
+    read = (pair for part in parts for pair in zip(encoder.run(part), part, strict=True))
+    return by_text((pool_words(torch.from_numpy(states), row) for states, row in read), framed)

@@ -15,7 +15,7 @@ from ..loading import load_tokenizer
 from ..locating import ADAPTER_FILE, PART_FORMAT
 from ..parts import Part
 from ..rows import Framer, Row
-from ..torch_encoders import as_tensors, pool_words
+from ..torch_encoders import as_tensors, by_text, pool_words
 from .cards import public_name, write_card
 from .lora import adapter_of, merge_lora, prepare
 from .recipe import BaseRecipe
@@ -137,9 +137,9 @@ class _Loss(nn.Module):
 
 def word_vectors(part: Part, frame: Framer, texts: Sequence[Sequence[Row]]) -> list[Tensor]:
     """Each text's word vectors, with gradients."""
-    inputs = as_tensors(frame.pad([row for rows in texts for row in rows]), part.backbone.device)
-    states = part.backbone(**inputs)[0].split([len(rows) for rows in texts])
-    return [pool_words(own.unbind(), rows) for own, rows in zip(states, texts, strict=True)]
+    rows = [row for own in texts for row in own]
+    states = part.backbone(**as_tensors(frame.pad(rows), part.backbone.device))[0]
+    return by_text(map(pool_words, states.unbind(), rows), texts)
 
 
 def train_part(
