@@ -62,6 +62,20 @@ def test_the_asking_examples(python):
 
 
 @pytest.mark.shipped
+def test_the_large_reader_answers():
+    assert Reader("large").ask(QUESTION, EXAMPLES / "iqbal.txt")[0].answer == "سیالکوٹ"
+
+
+@pytest.mark.shipped
+@pytest.mark.parametrize("retriever", ["A1", "A2", "A3", "A4", "B"])
+def test_each_retriever_finds_the_answer_at_its_offsets(retriever):
+    filler = "آم گرمیوں میں پکتا ہے۔ کتب خانہ صبح نو بجے کھلتا ہے۔ " * 5 + "\n\n"
+    text = filler * 6 + "علامہ اقبال سیالکوٹ میں پیدا ہوئے۔ انہوں نے شاعری کی۔\n\n" + filler * 6
+    [best] = Reader().ask(QUESTION, text, retriever=retriever, decline=False)
+    assert best.answer == text[best.start : best.end] == "سیالکوٹ"
+
+
+@pytest.mark.shipped
 def test_arabic_letters_and_a_long_text_do_not_hide_the_answer():
     passage = (
         (EXAMPLES / "iqbal.txt").read_text(encoding="utf-8").replace("ی", "ي").replace("ک", "ك")
