@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sentence_transformers import SentenceTransformer
 from sklearn.metrics import ndcg_score
-from tiny import CONTEXT, QUESTION, ROOT, train
+from tiny import CONTEXT, QUESTION, ROOT, save_encoder, train
 
 from qari_hf import Faq, Reader
 from qari_hf.data.banks import load_bank
@@ -74,6 +74,14 @@ def test_the_index_is_built_once_and_follows_the_file(bank, encoder, monkeypatch
     bank.write_text(bank.read_text(encoding="utf-8") + "\nملتان؟,نیا", encoding="utf-8")
     assert Faq(bank, model=encoder).ask("ملتان؟")[0].answer == "نیا"
     assert sizes == [1, 1, 4]
+
+
+def test_the_index_follows_a_model_that_is_trained_again(bank, tmp_path):
+    folder = save_encoder(tmp_path / "model")
+    Faq(bank, model=folder).ask(QUESTION)
+    save_encoder(folder, layers=1)
+    [match] = Faq(bank, model=folder, method="cosine").ask(QUESTION, top_k=1, min_score=0)
+    assert match.score == pytest.approx(1, abs=1e-3)
 
 
 def test_synonyms(encoder, tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..hub.normalization import normalize
 from .backends import on_best_backend
 from .compiled.runner import EMBEDDINGS, run_rows
 from .compiled.store import converted, open_stages
+from .folders import stamp
 from .locating import ModelName, part_settings, resolve
 from .rows import Framer, Row
 
@@ -57,7 +59,9 @@ class Embedder:
 
     def __init__(self, model: ModelName = LABSE, *, backend: str = "auto") -> None:
         self.frame, self._run, description = open_encoder(model, "sentence", backend)
-        self.name = f"{model}, {description}"
+        # Cached vectors go by this name, so a folder that is trained again must change it.
+        files = sorted(Path(model).expanduser().glob("*.safetensors"))
+        self.name = ", ".join([str(model), description, *map(stamp, files)])
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, width]."""
