@@ -1,6 +1,6 @@
 """What each of QARI's ideas is worth: the paper's ablation table, with paired intervals.
 
-    python benchmarks/ablations.py uqa-train.parquet uqa-validation.parquet --out runs/ablations
+    python benchmarks/ablations.py uqa-train.parquet --out runs/ablations
 
 Run it again after a kill and it goes on where it stopped.
 """
@@ -8,6 +8,9 @@ Run it again after a kill and it goes on where it stopped.
 import json
 import random
 import shutil
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,10 +26,19 @@ from qari_hf.metrics.confidence import paired_interval
 from qari_hf.reader.answering import Answerer
 from qari_hf.reader.evaluation import evaluate_reader
 from qari_hf.reader.recipe import Recipe
-from qari_hf.reader.sampling import misspelt
+from qari_hf.reader.sampling import hold_out, misspelt
 from qari_hf.reader.training import train
 
 STOCK, STRIPPED = "none", "none-stripped"
+RECIPE: dict[str, Any] = {
+    "lora_rank": 32,
+    "epochs": 1,
+    "max_seq_len": 384,
+    "crop_share": 0.5,
+    "skim": False,
+    "evaluations": 0,
+    "eval_size": 100,
+}
 VARIANTS: dict[str, dict[str, Any]] = {
     STOCK: {"use_char_cnn": False, "contrastive_weight": 0},
     "qari": {},
@@ -50,41 +62,52 @@ def measure(answerer: Answerer, clean: list[Question], noisy: list[Question]) ->
     return {"clean": f1s[0], "noisy": f1s[1], "drift": [100 * (q.id in drifted) for q in clean]}
 
 
+def run_variant(name: str, recipe: Recipe, out: Path, scored: tuple[Any, Any]) -> None:
+    """Train one variant with one seed, and store its results in place of the model."""
+    folder, file = out / f"{name}-{recipe.seed}", out / f"{name}-{recipe.seed}.json"
+    if file.exists():
+        return
+    train(replace(recipe, settings=VARIANTS[name]), folder, resume=True)
+    answerer = Answerer.load(folder, backend="torch")
+    result = measure(answerer, *scored)
+    if name == STOCK:
+        answerer.config.strip_particles = True
+        answerer.decode = Decoder(answerer.config)
+        (out / f"{STRIPPED}-{recipe.seed}.json").write_text(json.dumps(measure(answerer, *scored)))
+    file.write_text(json.dumps(result))
+    shutil.rmtree(folder)
+
+
 def main(
     training: str,
-    scoring: str,
     out: Annotated[Path, typer.Option()],
+    scoring: Annotated[str | None, typer.Option(help="Default: held-out articles.")] = None,
     encoder: str = "FacebookAI/xlm-roberta-base",
     questions: int = 8000,
     scored: int = 1000,
     seeds: int = 3,
+    batch_size: int = 16,
+    jobs: Annotated[int, typer.Option(help="Runs at once; one leaves a GPU mostly idle.")] = 1,
     only: Annotated[list[str] | None, typer.Option(help="Variants besides the stock one.")] = None,
 ) -> None:
     rng = random.Random(0)
-    clean = rng.sample([q for q in load_questions(scoring) if q.answers], scored)
+    apart = (
+        load_questions(scoring) if scoring else hold_out(load_questions(training, training=True))[1]
+    )
+    clean = rng.sample([q for q in apart if q.answers], scored)
     noisy = [misspelt(q, rng) for q in clean]
     names = [name for name in VARIANTS if not only or name in (STOCK, *only)]
     out = out / f"{Path(encoder).name}-{questions}-{scored}"
-    for seed, name in ((seed, name) for seed in range(seeds) for name in names):
-        folder, file = out / f"{name}-{seed}", out / f"{name}-{seed}.json"
-        if file.exists():
-            continue
-        # Without skim gates, which are no part of the paper.
-        options: dict[str, Any] = {"skim": False, "evaluations": 0, "eval_size": 100}
-        recipe = Recipe(
-            (training,), encoder, limit=questions, seed=seed, settings=VARIANTS[name], **options
-        )
-        train(recipe, folder, resume=True)
-        answerer = Answerer.load(folder, backend="torch")
-        result = measure(answerer, clean, noisy)
-        if name == STOCK:
-            answerer.config.strip_particles = True
-            answerer.decode = Decoder(answerer.config)
-            (out / f"{STRIPPED}-{seed}.json").write_text(
-                json.dumps(measure(answerer, clean, noisy))
-            )
-        file.write_text(json.dumps(result))
-        shutil.rmtree(folder)
+    # The adapter recipe on every device, without skim gates, which are no part of the paper.
+    recipe = Recipe((training,), encoder, limit=questions, batch_size=batch_size, **RECIPE)
+    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
+        runs = [
+            pool.submit(run_variant, name, replace(recipe, seed=seed), out, (clean, noisy))
+            for seed in range(seeds)
+            for name in names
+        ]
+        for run in runs:
+            run.result()
 
     def table(name: str, key: str) -> np.ndarray:
         files = (out / f"{name}-{seed}.json" for seed in range(seeds))

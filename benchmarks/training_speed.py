@@ -21,7 +21,8 @@ from transformers import (
 
 from qari_hf import load_questions
 from qari_hf.reader.recipe import Recipe
-from qari_hf.reader.training import RUN_FILE, train
+from qari_hf.reader.training import train
+from qari_hf.runtime.training.runs import RUN_FILE
 
 ENCODER = "FacebookAI/xlm-roberta-base"
 STOCK_BATCH = 12

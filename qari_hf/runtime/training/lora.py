@@ -49,7 +49,8 @@ def prepare(
         return
     add_lora(model, rank, resume=adapter)
     for module in model.backbone.modules():
-        if isinstance(module, nn.Dropout):
+        # Dropout is slow on a CPU, whose runs are too short to overfit.
+        if isinstance(module, nn.Dropout) and device.type == "cpu":
             module.p = 0.0
     for parameter in model.backbone.parameters():
         if dtype == torch.bfloat16 and not parameter.requires_grad:
