@@ -6,13 +6,15 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from tiny import CONTEXT, QUESTION, birthplaces, save_encoder
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny import CONTEXT, QUESTION, WORDS, birthplaces, save_encoder, xlmr_tokenizer
 from transformers import AutoTokenizer, DistilBertConfig, DistilBertForQuestionAnswering
 
 from qari_hf import QariForQuestionAnswering, Reader
 from qari_hf.hub.skimming import encode_with_gates
 from qari_hf.runtime.backends import open_backend
-from qari_hf.runtime.compiled import graphs
+from qari_hf.runtime.compiled import graphs, tokenizing
 from qari_hf.runtime.compiled.reader_graphs import ReaderGraphs
 from qari_hf.runtime.folders import build_once, cache_folder
 
@@ -169,3 +171,24 @@ def test_an_exported_graph_needs_only_the_tokenizer(untrained, tokenizer, qari, 
     expected = QariForQuestionAnswering.from_pretrained(untrained)(**inputs).end_logits.detach()
     real = inputs["attention_mask"].bool().numpy()
     np.testing.assert_allclose(ends[real], expected.numpy()[real], atol=0.01)
+
+
+def test_a_tokenizer_of_the_texts_own_pieces_cuts_as_the_whole_one(tmp_path):
+    whole = xlmr_tokenizer().backend_tokenizer
+    tokenizing.save_tokenizer(whole, tmp_path)
+    parts = st.sampled_from([*WORDS, " ", "\n", "۔", "وں", "</s>"]) | st.text(max_size=3)
+
+    @given(st.lists(st.lists(parts).map("".join), min_size=1, max_size=3))
+    def check(texts):
+        sparing = tokenizing._Sparing(tmp_path)
+        ours, theirs = (
+            [
+                (e.ids, e.offsets, e.word_ids)
+                for e in t.encode_batch(texts, add_special_tokens=False)
+            ]
+            for t in (sparing, whole)
+        )
+        assert ours == theirs
+        assert ("_whole" in vars(sparing)) == any("</s>" in text for text in texts)
+
+    check()

@@ -12,7 +12,7 @@ import torch
 from ..explanations.heat_map import Explanation, WordRelevance
 from ..explanations.methods import METHODS
 from ..explanations.subjects import LabelSubject, SpanSubject, Subject
-from ..hub.windows import Windower, check_text
+from ..hub.windows import Windower, check_choice, check_text
 from ..runtime.devices import best_device, fast_dtype
 from ..runtime.loading import load_classifier, load_config, load_model, load_tokenizer
 from ..runtime.locating import ModelName, resolve
@@ -49,8 +49,7 @@ class Explainer:
         self, question: str, context: Any = None, *, method: str = DEFAULT_METHOD, seed: int = 0
     ) -> Explanation:
         """See `explain`."""
-        if method not in METHODS:
-            raise ValueError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
+        check_choice("method", method, METHODS)
         with self._lock:
             subject, fields = self.subject(question, context)
             if not subject.words:

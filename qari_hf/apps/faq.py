@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, overload
 
 from ..data.banks import load_bank, load_synonyms
 from ..hub.batching import chunks, is_many
-from ..hub.windows import check_count, check_text
+from ..hub.windows import check_choice, check_count, check_text
 from ..retrieval.bm25 import best_of
 from ..runtime.encoders import LABSE, Embedder
 from ..runtime.locating import ModelName
@@ -125,8 +125,7 @@ class Faq:
         return replies
 
     def _checked(self, method: str) -> str:
-        if method not in METHODS:
-            raise ValueError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
+        check_choice("method", method, METHODS)
         if method == "paraphrase" and not self._classifies:
             raise ValueError(
                 "This method needs a classifier. Train one with: qari train PAIRS --task paraphrase"

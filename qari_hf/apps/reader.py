@@ -15,7 +15,7 @@ from ..generation.model import DEFAULT_GENERATOR, Generator
 from ..generation.prompts import Chat, answer_prompt, read_answer
 from ..hub.batching import is_many, pair_up
 from ..hub.decoding import Decoded
-from ..hub.windows import check_count, check_text
+from ..hub.windows import check_choice, check_count, check_text
 from ..reader.answering import Answerer, declines
 from ..retrieval.collection import Collection, Item, Passage
 from ..runtime.encoders import LABSE
@@ -127,9 +127,8 @@ class Reader:
             retriever: How a long text is shortened: "A1" to "A4", or "B" to read it all.
         """
         check_count("top_k", top_k)
-        for name, value, known in (("mode", mode, MODES), ("retriever", retriever, RETRIEVERS)):
-            if value not in known:
-                raise ValueError(f"The {name} must be one of {', '.join(known)}, not {value!r}.")
+        check_choice("mode", mode, MODES)
+        check_choice("retriever", retriever, RETRIEVERS)
         count = MODES[mode][1] if passages is None else passages
         check_count("passages", count)
         count = max(count, top_k) if mode == "paragraphs" else count

@@ -7,12 +7,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from ..data.coreference import CorefDocument, as_conll, read_coreference
+from ..data.coreference import as_conll, read_coreference
 from ..data.treebanks import as_conllu, read_treebank, text_of_sentences
-from ..hub.windows import check_text
-from ..openie.triples import MAX_CHARS, TripleExtractor, triples_of
+from ..openie.triples import TripleExtractor, triples_of
 from ..text.documents import text_of
-from ..text.sentences import split_sentences
 from . import common
 from .common import check_distinct, printable, show, working, write_text
 
@@ -36,8 +34,7 @@ def triples(
             sentences = read_treebank(file)
             text = text_of_sentences(sentences)
         else:
-            check_text("text", text := text_of(file), MAX_CHARS)
-            sentences = TripleExtractor(model, backend=backend).parser.parse(text)
+            sentences = TripleExtractor(model, backend=backend).parse(text := text_of(file))
     found = [triple for sentence in sentences for triple in triples_of(text, sentence)]
     if conllu is not None:
         write_text(conllu, as_conllu(sentences))
@@ -59,17 +56,15 @@ def coref(
     if conll is not None:
         check_distinct(conll, file)
     with working():
-        from ..coref.model import MAX_CHARS, Resolver, mentions_in
+        from ..coref.model import Resolver, cut_into_words, mentions_in
 
         if file.suffix.lower().endswith("conll"):
             documents = read_coreference(file)
             text = "\n".join(" ".join(s) for document in documents for s in document.sentences)
             places = list(_places([word for document in documents for word in document.words]))
         else:
-            check_text("text", text := text_of(file), MAX_CHARS)
-            sentences = list(split_sentences(text))
-            documents = [CorefDocument(file.stem, [[text[a:b] for a, b in s] for s in sentences])]
-            places = [word for sentence in sentences for word in sentence]
+            given, places = cut_into_words(text := text_of(file), file.stem)
+            documents = [given]
         documents = list(map(Resolver(model, backend=backend).annotate, documents))
     clusters, first = [], 0
     for document in documents:

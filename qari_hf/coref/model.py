@@ -56,10 +56,7 @@ class Resolver:
 
     def resolve(self, text: str) -> list[list[Mention]]:
         """The chains of two or more mentions, each in the text's order."""
-        check_text("text", text, MAX_CHARS)
-        sentences = list(split_sentences(text))
-        words = [word for sentence in sentences for word in sentence]
-        given = CorefDocument("", [[text[a:b] for a, b in sentence] for sentence in sentences])
+        given, words = cut_into_words(text)
         return mentions_in(text, words, self.annotate(given))
 
     def annotate(self, document: CorefDocument) -> CorefDocument:
@@ -89,6 +86,14 @@ class Resolver:
             )
             reading.spans.update(zip(later.tolist(), map(tuple, edges.tolist()), strict=True))
         return reading
+
+
+def cut_into_words(text: str, name: str = "") -> tuple[CorefDocument, list[tuple[int, int]]]:
+    """A text as a document with no chains, and its words' offsets."""
+    check_text("text", text, MAX_CHARS)
+    sentences = list(split_sentences(text))
+    document = CorefDocument(name, [[text[a:b] for a, b in sentence] for sentence in sentences])
+    return document, [word for sentence in sentences for word in sentence]
 
 
 def mentions_in(

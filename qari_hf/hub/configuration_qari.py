@@ -6,7 +6,7 @@ from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 
 from .normalization import NORMALIZATIONS
 from .particles import URDU_PARTICLES
-from .windows import BERT_LAYOUT
+from .windows import BERT_LAYOUT, check_choice
 
 FORMAT_VERSION = 1
 
@@ -103,10 +103,8 @@ class QariConfig(PreTrainedConfig):
             if default is not None and not isinstance(value, kinds):
                 raise ValueError(f"{name} cannot be {value!r}; its default is {default!r}.")
         self.particles, self.skim_layers = list(self.particles), list(self.skim_layers)
-        if self.normalization not in NORMALIZATIONS:
-            raise ValueError(f"normalization must be one of {', '.join(NORMALIZATIONS)}.")
-        if self.contrastive_scoring not in ("log", "product"):
-            raise ValueError('contrastive_scoring must be "log" or "product".')
+        check_choice("normalization", self.normalization, NORMALIZATIONS)
+        check_choice("contrastive_scoring", self.contrastive_scoring, ("log", "product"))
         if self.temperature <= 0:
             raise ValueError("temperature must be above 0.")
         if self.skim_layers:

@@ -1,7 +1,7 @@
 """Cutting a question and a passage of any length into windows that the encoder can read."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,6 +68,12 @@ def check_count(name: str, value: object, least: int = 1) -> None:
     """Raise `ValueError` unless `value` is a whole number of at least `least`."""
     if not isinstance(value, int | np.integer) or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    """Raise `ValueError` unless `value` is one of `choices`."""
+    if value not in (known := list(choices)):
+        raise ValueError(f"The {name} must be one of {', '.join(known)}, not {value!r}.")
 
 
 def position_limit(config: Any, tokenizer: Any) -> int:

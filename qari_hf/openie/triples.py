@@ -52,8 +52,12 @@ class TripleExtractor:
 
     def extract(self, text: str) -> list[Triple]:
         """The triples of a text, sentence by sentence."""
+        return [t for sentence in self.parse(text) for t in triples_of(text, sentence)]
+
+    def parse(self, text: str) -> list[Sentence]:
+        """The sentences that the triples are read from."""
         check_text("text", text, MAX_CHARS)
-        return [t for sentence in self.parser.parse(text) for t in triples_of(text, sentence)]
+        return self.parser.parse(text)
 
 
 def triples_of(text: str, sentence: Sentence) -> Iterator[Triple]:

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple, TypeVar
 
 from ..hub.batching import Scorer
-from ..hub.windows import Windower
+from ..hub.windows import Windower, check_choice
 from .compiled.engines import ENGINES
 from .compiled.store import ConversionError, converted, open_converted
 from .locating import ModelName, resolve
@@ -52,8 +52,7 @@ def on_best_backend(
 
     "auto" is torch on a GPU, and OpenVINO on an x86 CPU if it proves right.
     """
-    if backend not in BACKENDS:
-        raise ValueError(f"The backend must be one of {', '.join(BACKENDS)}, not {backend!r}.")
+    check_choice("backend", backend, BACKENDS)
     if backend in ENGINES:
         return compiled(backend)
     if backend == "auto" and _suits_openvino():

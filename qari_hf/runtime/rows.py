@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..hub.alignment import Aligner
-from ..hub.windows import Template, pad_rows, position_limit
+from ..hub.windows import Template, check_choice, pad_rows, position_limit
 
 POOLINGS = ("mean", "first", "last")
 _WORD_TOKENS = 8
@@ -51,8 +51,7 @@ class Framer:
 
         Only the tokens that `pooling` reads have an owner. A very long word keeps its two ends.
         """
-        if pooling not in POOLINGS:
-            raise ValueError(f"pooling must be one of {', '.join(POOLINGS)}, not {pooling!r}.")
+        check_choice("pooling", pooling, POOLINGS)
         distinct = list(dict.fromkeys(word for words in texts for word in words))
         unknown = np.array([self.align.tokenizer.unk_token_id or 0])
         half = _WORD_TOKENS // 2

@@ -21,7 +21,8 @@ from .graphs import EncoderGraphs
 from .quantization import watching_inputs
 from .reader_graphs import ReaderGraphs
 from .runner import CHARACTERS, EMBEDDINGS, ROLES, run_rows
-from .store import MANIFEST, TOKENIZER, TOKENIZER_FACTS, open_converted, open_stages
+from .store import MANIFEST, TOKENIZER_FACTS, open_converted, open_stages
+from .tokenizing import save_tokenizer
 
 _LEAST_AGREEMENT, _MOST_DRIFT = 0.85, 0.1
 _LEAST_COSINE = 0.97
@@ -145,7 +146,7 @@ def _write(
 ) -> None:
     """In int8 if that passes the check, else in float32 if that does, else only a refusal."""
     np.save(out / EMBEDDINGS, encoder.get_input_embeddings().weight.detach().half().numpy())
-    tokenizer.backend_tokenizer.save(str(out / TOKENIZER), pretty=False)
+    save_tokenizer(tokenizer.backend_tokenizer, out)
     manifest: dict[str, Any] = {
         "config": config.to_dict(),
         "tokenizer": {name: getattr(tokenizer, name) for name in TOKENIZER_FACTS},

@@ -6,15 +6,14 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from tokenizers import Tokenizer
-
 from ...hub.windows import BERT_LAYOUT, Windower
 from ..folders import build_once, fingerprint, stamp
 from ..locating import PACKAGE, config_path, read_config
 from .engines import ENGINES, Run, engine_version, machine_name
 from .runner import StagedScorer
+from .tokenizing import open_tokenizer
 
-MANIFEST, TOKENIZER = "manifest.json", "tokenizer.json"
+MANIFEST = "manifest.json"
 TOKENIZER_FACTS = (
     "all_special_ids",
     "model_input_names",
@@ -85,19 +84,8 @@ def open_stages(folder: Path, engine: str) -> Converted:
                 for n in range(manifest["stages"])
             ]
         )
-        tokenizer.backend_tokenizer = _tokenizer(folder / TOKENIZER)
+        tokenizer.backend_tokenizer = open_tokenizer(folder)
     return Converted(config, tokenizer, stages.result(), f"{engine}, {precision}")
-
-
-_TOKENIZERS: dict[str, Tokenizer] = {}
-
-
-def _tokenizer(path: Path) -> Tokenizer:
-    """Models on one encoder share their tokenizer, which for XLM-R takes 250 MB."""
-    key = fingerprint([path])
-    if key not in _TOKENIZERS:
-        _TOKENIZERS[key] = Tokenizer.from_file(str(path))
-    return _TOKENIZERS[key]
 
 
 def open_converted(

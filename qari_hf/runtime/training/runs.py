@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from transformers import TrainerCallback, TrainingArguments
 
+from ...hub.windows import check_choice
 from ..devices import best_device, fast_dtype
 from ..folders import check_writable, replacing_file, replacing_model
 from .recipe import BaseRecipe
@@ -131,10 +132,9 @@ class Run(TrainerCallback):
 
 
 def _precision(name: str, device: torch.device) -> torch.dtype:
+    check_choice("precision", name, ["auto", *_PRECISIONS])
     if name == "auto":
         return fast_dtype(device)
-    if name not in _PRECISIONS:
-        raise ValueError(f"The precision must be auto or one of {', '.join(_PRECISIONS)}.")
     if name == "fp16" and device.type == "cpu":
         raise ValueError("fp16 training needs a GPU. On a CPU, use --precision auto.")
     return _PRECISIONS[name]
