@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +20,10 @@ _MODEL_FILES = (
     "tokenizer*.json",
     "special_tokens_map.json",
     "added_tokens.json",
+)
+# How Python, the Rust libraries, numpy and torch each say that a write found no room.
+_NO_ROOM = re.compile(
+    r"(Errno|os error) (27|28|112|122)\b|requested and \d+ written|unexpected pos|file write failed"
 )
 
 
@@ -43,6 +48,19 @@ def stamp(file: Path) -> str:
     return f"{file.absolute()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+@contextmanager
+def needing_room(place: Path, remedy: str = "") -> Iterator[None]:
+    """Turn a full disk into one message that names the place."""
+    try:
+        yield
+    except Exception as error:
+        if not _NO_ROOM.search(str(error)):
+            raise
+        raise OSError(
+            f"The disk has no room left for {place}. Free some space and try again{remedy}."
+        ) from error
+
+
 def build_once(name: str, build: Callable[[Path], None], *, version: str = "") -> Path:
     """A folder in the cache. If it is missing, one process builds it while the others wait.
 
@@ -52,7 +70,8 @@ def build_once(name: str, build: Callable[[Path], None], *, version: str = "") -
     if folder.is_dir():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f"{name}-lock")):
+    room = needing_room(folder.parent, ", or set QARI_CACHE to a folder on another disk")
+    with room, FileLock(folder.with_name(f"{name}-lock")):
         if not folder.is_dir():
             # That includes whatever a killed build has left.
             for outdated in folder.parent.glob(f"{name}.*"):
@@ -86,7 +105,7 @@ def replacing_model(folder: Path) -> Iterator[Path]:
     """
     folder.parent.mkdir(parents=True, exist_ok=True)
     beside = folder if folder.is_dir() else folder.parent
-    with tempfile.TemporaryDirectory(prefix=".qari-", dir=beside) as scratch:
+    with needing_room(folder), tempfile.TemporaryDirectory(prefix=".qari-", dir=beside) as scratch:
         yield Path(scratch)
         folder.mkdir(exist_ok=True)
         written = {file.name for file in Path(scratch).iterdir()}
@@ -107,6 +126,9 @@ def replacing_file(path: Path) -> Iterator[Path]:
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".qari-", dir=path.parent) as scratch:
+    with (
+        needing_room(path),
+        tempfile.TemporaryDirectory(prefix=".qari-", dir=path.parent) as scratch,
+    ):
         yield Path(scratch, path.name)
         Path(scratch, path.name).replace(path)

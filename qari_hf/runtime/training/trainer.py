@@ -11,6 +11,7 @@ from transformers import Trainer
 
 from ...hub.batching import chunks
 from ..adapters import load_adapter
+from ..folders import needing_room
 from ..locating import ADAPTER_FILE
 from .lora import restore_adapter
 
@@ -39,11 +40,11 @@ class ResumableTrainer(Trainer):
 
     def train(self, resume_from_checkpoint: Any = None, *args: Any, **kwargs: Any) -> Any:
         """As `Trainer.train`, except that resuming passes over a checkpoint cut short by a kill."""
+        folder = Path(self.args.output_dir or ".")
         if resume_from_checkpoint is True:
-            resume_from_checkpoint = (
-                last_whole_checkpoint(Path(self.args.output_dir or ".")) or True
-            )
-        return super().train(resume_from_checkpoint, *args, **kwargs)
+            resume_from_checkpoint = last_whole_checkpoint(folder) or True
+        with needing_room(folder, ", resuming from the last checkpoint"):
+            return super().train(resume_from_checkpoint, *args, **kwargs)
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
         if self._resumes_from_adapter():
