@@ -108,15 +108,16 @@ def load_judged_queries(
 
 def load_synonyms(source: Any) -> list[list[str]]:
     """Groups of words or phrases: a text file with a group on each line, or lists of them."""
+    name = "The list"
     if isinstance(source, str | os.PathLike):
-        lines = read_text(Path(source), None).split("\n")
+        name, lines = str(source), read_text(Path(source), None).split("\n")
         if any("\0" in line for line in lines):
             raise ValueError(f"{source} is not text. Save it as CSV, with a group on each line.")
         source = [regex.split(r"[,،;؛|\t]", line) for line in lines]
     groups = ([" ".join(terms(phrase)) for phrase in group if terms(phrase)] for group in source)
     found = [group for group in groups if group]
     if not any(len(group) > 1 for group in found):
-        raise ValueError("No synonyms were found. Put a group on each line, with commas between.")
+        raise ValueError(f"{name} has no synonyms. Put a group on each line, with commas between.")
     return found
 
 
