@@ -10,7 +10,9 @@ import torch
 from tiny import QUESTION, ROOT, SHARED, needs_data
 from transformers import AutoTokenizer
 
+import qari_hf
 from qari_hf import Reader, load_questions, pretrained
+from qari_hf.cli.main import app
 from qari_hf.hub.alignment import Aligner
 from qari_hf.hub.spelling import derive_word_ids, read_vocabulary
 from qari_hf.runtime.adapters import load_adapter, save_adapter
@@ -59,6 +61,24 @@ def test_the_asking_examples(python):
     answers = [line.split("\t")[1] for line in python(EXAMPLES / "ask.py").splitlines()]
     assert answers == ["سیالکوٹ", "21 اپریل 1938", "(no answer)"]
     assert "'answer': 'سیالکوٹ'" in python(EXAMPLES / "use_pipeline.py")
+
+
+@pytest.mark.shipped
+def test_the_reader_inside_other_tools(python):
+    assert float(python(EXAMPLES / "with_evaluate.py").split()[1]) > 60
+    assert "[('سیالکوٹ', 'iqbal')]" in python(EXAMPLES / "with_langchain.py")
+
+
+def test_the_reference_names_everything_and_every_link_leads_somewhere():
+    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    commands = [f"qari {command.callback.__name__}" for command in app.registered_commands]
+    assert [name for name in (*qari_hf.__all__, *commands) if f"`{name}" not in reference] == []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text("utf-8")):
+            assert (target := page.parent / file if file else page).exists(), (page, file)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+                assert anchor in [re.sub(r"\W+", "-", h) for h in headings], (page, anchor)
 
 
 @pytest.mark.shipped
