@@ -75,7 +75,8 @@ def test_the_reference_names_everything_and_every_link_leads_somewhere():
     assert [name for name in (*qari_hf.__all__, *commands) if f"`{name}" not in reference] == []
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for file, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text("utf-8")):
-            assert (target := page.parent / file if file else page).exists(), (page, file)
+            target = page.parent / file if file else page
+            assert target.exists(), (page, file)
             if anchor:
                 headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
                 assert anchor in [re.sub(r"\W+", "-", h) for h in headings], (page, anchor)
