@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from ..extras import require
+
 Arrays = dict[str, np.ndarray]
 Run = Callable[[Sequence[Arrays]], list[Arrays]]
 _SIDE_BY_SIDE, _WORTH_COMPILING = 3, 24
@@ -40,13 +42,12 @@ def machine_name() -> str:
 
 def engine_version(engine: str) -> str:
     """The version of the engine's library; a clear error if it is not installed."""
-    library = {"onnx": "onnxruntime"}.get(engine, engine)
+    if engine == "onnx":
+        return str(require("onnxruntime", "onnx").__version__)
     try:
-        return str(
-            (import_openvino() if engine == "openvino" else import_module(library)).__version__
-        )
+        return str(import_openvino().__version__)
     except ImportError:
-        raise ValueError(f"The {engine} back end needs: pip install {library}") from None
+        raise ValueError("The openvino back end needs: pip install openvino") from None
 
 
 def open_openvino(path: Path, *, exact: bool) -> Run:
