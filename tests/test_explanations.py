@@ -143,3 +143,10 @@ def test_rationale_measures():
     assert plausibility(relevance, gold) == pytest.approx(wanted)
     found = SimpleNamespace(**faithfulness(relevance, lambda kept: kept @ gold / 3))
     assert (found.comprehensiveness, found.sufficiency) == pytest.approx((2 / 3, 1 / 3))
+
+
+@pytest.mark.shipped
+def test_a_sure_classifiers_strongest_word_speaks_for_its_label():
+    model = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    found = explain("The plot was dull.", model=model)
+    assert (found.answer, found.words[-1].relevance) == ("NEGATIVE", 1)

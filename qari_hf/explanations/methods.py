@@ -1,5 +1,6 @@
 """Each method gives every word of a subject a relevance; above zero speaks for the decision."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -9,15 +10,24 @@ from torch import Tensor
 
 from ..runtime.extras import require
 from .lrp import lrp, times_gradient, token_vectors
-from .subjects import Subject
+from .subjects import LabelSubject, Subject
 
+# Squares of even steps, since the first attention that a word gets counts the most.
+_FADES = [((step + 0.5) / 6) ** 2 for step in range(6)]
 _FEWEST_SAMPLES, _SAMPLES_A_WORD, _MOST_SAMPLES = 100, 3, 600
 
 
 def gradient(subject: Subject, seed: int = 0) -> np.ndarray:
-    """The slope of the log-probability as attention to a word fades: deletion, to first order."""
-    bias = torch.zeros(len(subject.owners), device=subject.owners.device, requires_grad=True)
-    relevance = subject.by_word(torch.autograd.grad(subject.run(bias=bias)[1].sum(), bias)[0])
+    """The slope of the log-probability as attention to a word fades: deletion, to first order.
+
+    A confident classifier's slope says little, and can have the wrong sign. So for a classifier it
+    is averaged along the way from attending to no word to attending to all.
+    """
+    relevance = np.zeros(len(subject.words))
+    for weight in _FADES if isinstance(subject, LabelSubject) else (1.0,):
+        bias = (math.log(weight) * (subject.owners >= 0)).requires_grad_()
+        slope = torch.autograd.grad(subject.run(bias=bias)[1].sum(), bias)[0]
+        relevance += subject.by_word(slope) / math.sqrt(weight)
     # No slope shows that without its own words an answer cannot be given at all.
     relevance[subject.answer_words] = np.abs(relevance).max()
     return relevance

@@ -1,5 +1,8 @@
 """The one way to load each kind of model into torch. A checkpoint's own code is never run."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -63,8 +66,22 @@ def load_head(source: str, head: torch.nn.Module) -> None:
         head.load_state_dict(load_file(model_file(source, HEAD_FILE)))
 
 
+@contextmanager
+def _without_load_report() -> Iterator[None]:
+    """Missing weights are judged here. transformers would advise training those about to be set."""
+
+    def keep(record: logging.LogRecord) -> bool:
+        return "LOAD REPORT" not in record.getMessage()
+
+    (log := logging.getLogger("transformers.modeling_utils")).addFilter(keep)
+    try:
+        yield
+    finally:
+        log.removeFilter(keep)
+
+
 def _load(kind: Any, source: str, **options: Any) -> tuple[Any, list[str]]:
-    with explaining_failure(source):
+    with explaining_failure(source), _without_load_report():
         model, found = kind.from_pretrained(
             source, trust_remote_code=False, output_loading_info=True, **options
         )
