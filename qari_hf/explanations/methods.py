@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..runtime.extras import require
 from .lrp import lrp, times_gradient, token_vectors
-from .subjects import LabelSubject, Subject
+from .subjects import SpanSubject, Subject
 
 # Squares of even steps, since the first attention that a word gets counts the most.
 _FADES = [((step + 0.5) / 6) ** 2 for step in range(6)]
@@ -24,7 +24,7 @@ def gradient(subject: Subject, seed: int = 0) -> np.ndarray:
     is averaged along the way from attending to no word to attending to all.
     """
     relevance = np.zeros(len(subject.words))
-    for weight in _FADES if isinstance(subject, LabelSubject) else (1.0,):
+    for weight in (1.0,) if isinstance(subject, SpanSubject) else _FADES:
         bias = (math.log(weight) * (subject.owners >= 0)).requires_grad_()
         slope = torch.autograd.grad(subject.run(bias=bias)[1].sum(), bias)[0]
         relevance += subject.by_word(slope) / math.sqrt(weight)
