@@ -219,10 +219,19 @@ def test_a_student_follows_its_teacher_against_wrong_labels(
 
 
 def test_gates_can_be_added_to_a_trained_reader(untrained, data_file, qari, tmp_path):
-    command = ["train", data_file, "--model", untrained, "--out", tmp_path, "--max-steps", 1]
-    assert qari(*command, "--skim").code == 0
-    assert QariConfig.from_pretrained(tmp_path).skim_layers == [1]
-    assert weights(tmp_path)["skim_gates.0.inner.weight"].std() < 0.1
+    def train(model, name, *options):
+        out = tmp_path / name
+        return qari("train", data_file, "--model", model, "--out", out, "--max-steps", 1, *options)
+
+    assert train(untrained, "default", "--skim").code == 0
+    assert QariConfig.from_pretrained(tmp_path / "default").skim_layers == [1, 2]
+    assert train(untrained, "one", "--set", "skim_layers=[1]").code == 0
+    assert "cannot change" in train(tmp_path / "one", "moved", "--set", "skim_layers=[2]").err
+    assert train(tmp_path / "one", "two", "--set", "skim_layers=[1,2]").code == 0
+    one, two = (weights(tmp_path / name) for name in ("one", "two"))
+    first = "skim_gates.0.inner.weight"
+    torch.testing.assert_close(two[first], one[first], atol=0.002, rtol=0)
+    assert two["skim_gates.1.inner.weight"].std() < 0.1
 
 
 def test_training_never_overwrites_unasked(trained, data_file, qari, tmp_path):

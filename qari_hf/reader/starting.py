@@ -36,7 +36,7 @@ class StartingPoint(Start):
         if not recipe.skim or encoder.model_type not in BERT_LAYOUT or self._has_gates():
             return {}
         depth = encoder.num_hidden_layers
-        return {"skim_layers": sorted({depth // 6, 5 * depth // 12} - {0})}
+        return {"skim_layers": sorted({depth // 6, 5 * depth // 12, 2 * depth // 3} - {0})}
 
     def _has_gates(self) -> bool:
         return bool(getattr(self.config, "skim_layers", None))
@@ -48,7 +48,9 @@ class StartingPoint(Start):
 
     def _reader(self, recipe: Recipe) -> Any:
         config = QariConfig.from_dict(self.config.to_dict() | self._gates(recipe) | recipe.settings)
-        shape = ("use_", "char_", *["skim_layers"] * self._has_gates())
+        # Gates can be added after those that are there.
+        gates = self.config.skim_layers
+        shape = ("use_", "char_", *["skim_layers"] * (config.skim_layers[: len(gates)] != gates))
         changed = [k for k in recipe.settings if getattr(config, k) != getattr(self.config, k)]
         if fixed := [name for name in changed if name.startswith(shape)]:
             raise ValueError(

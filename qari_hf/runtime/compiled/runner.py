@@ -63,9 +63,12 @@ class StagedScorer:
             results = stage([_stage_inputs(batch, first=n == 0) for batch in batches])
             for batch, outputs in zip(batches, results, strict=True):
                 self._advance(batch, outputs)
-        results = self.head([self._head_inputs(batch) for batch in chunks(items, _HEAD_WINDOWS)])
-        ends = np.cumsum([len(item) for item in items])
-        read = np.split(np.concatenate([outputs["result"] for outputs in results]), ends[:-1])
+        batches = list(chunks(items, _HEAD_WINDOWS))
+        read = []
+        for batch, outputs in zip(
+            batches, self.head([*map(self._head_inputs, batches)]), strict=True
+        ):
+            read += np.split(outputs["result"], np.cumsum([len(item) for item in batch]))[:-1]
         logits = [np.full((len(window), 2), _UNREAD, dtype=np.float32) for window in windows]
         for whole, item, rows in zip(logits, items, read, strict=True):
             whole[item.positions] = rows
@@ -108,7 +111,13 @@ class StagedScorer:
             inputs["spellings"], inputs["rows"] = spell(
                 characters, derive_word_ids(roles), self.word_chars, read
             )
-        return inputs
+        return {name: _lengthened(rows) for name, rows in inputs.items()}
+
+
+def _lengthened(rows: np.ndarray) -> np.ndarray:
+    """With blank rows added, up to one of few lengths: the engine keeps a kernel for each."""
+    step = 32 if len(rows) < 512 else 128
+    return np.concatenate([rows, np.zeros_like(rows, shape=(-len(rows) % step, *rows.shape[1:]))])
 
 
 def run_rows(stage: Run, embeddings: np.ndarray, rows: Sequence[Row]) -> list[np.ndarray]:
