@@ -67,6 +67,7 @@ def accuracy(data: str, questions: int = 300, model: str = "base", selector: boo
 def scaling(data: str) -> None:
     table = pandas.read_parquet(data).drop_duplicates("context").sample(frac=1, random_state=0)
     text, reader = "\n\n".join(table.context).encode(), Reader()
+    reader.ask(table.question.iloc[0], "\n\n".join(table.context[:50]))
     print("| Text, MB | Indexing, s | A question, s |\n|---|---|---|")
     for megabytes in (1, 10, 100):
         with tempfile.TemporaryDirectory() as folder:

@@ -124,7 +124,10 @@ def test_hard_wrapping_does_not_cut_a_paragraph():
     assert [text[a:b] for a, b in split_passages(text)] == [wrapped, wrapped]
 
 
-def test_bm25_matches_an_independent_implementation():
+@pytest.mark.parametrize("block", [2, 512])
+def test_bm25_matches_an_independent_implementation(monkeypatch, block):
+    monkeypatch.setattr("qari_hf.retrieval.bm25._BLOCK", block)
+
     def terms(text):
         padded = [f" {word} " for word in text.split()]
         return [f"<{w}>" for w in padded] + [

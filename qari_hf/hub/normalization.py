@@ -1,5 +1,6 @@
 """Spelling normalisation that remembers where each character came from."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,10 +22,11 @@ _DIACRITICS = r"\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e8
 # Positional letter shapes, as copied from PDFs. Honorific ligatures such as U+FDFA stay whole.
 _SHAPES = r"\ufb50-\ufdef\ufdf2\ufe70-\ufefc"
 
-_ALWAYS_DROPPED = regex.compile(f"[{_UNREADABLE}]")
-_URDU_DROPPED = regex.compile(f"[{_UNREADABLE}{_INVISIBLE}{_DIACRITICS}]")
-_URDU_SHAPES = regex.compile(f"[{_SHAPES}]")
-_URDU_CHANGED = regex.compile(
+# For plain sets of characters, `re` is several times faster than `regex`.
+_ALWAYS_DROPPED = re.compile(f"[{_UNREADABLE}]")
+_URDU_DROPPED = re.compile(f"[{_UNREADABLE}{_INVISIBLE}{_DIACRITICS}]")
+_URDU_SHAPES = re.compile(f"[{_SHAPES}]")
+_URDU_CHANGED = re.compile(
     f"[{_UNREADABLE}{_INVISIBLE}{_DIACRITICS}{_SHAPES}{''.join(map(chr, _FOLDS))}]"
 )
 _GRAPHEME = regex.compile(r"\X")

@@ -6,7 +6,7 @@ library must, would take most of the indexing time.
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import regex
@@ -15,7 +15,7 @@ from ..hub.batching import chunks
 from ..hub.normalization import normalize
 
 K1, B = 1.2, 0.75
-_GRAM = 4
+_GRAM, _BLOCK = 4, 512
 _SPACE = ord(" ")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _PASSAGE_BITS = np.uint64(24)
@@ -32,25 +32,46 @@ class Postings(NamedTuple):
 
 
 def build_postings(texts: Sequence[str]) -> Postings:
-    """Index the passages."""
-    parts, first = [], 0
-    lengths = np.zeros(len(texts), dtype=np.float32)
-    for chunk in chunks(texts, 256):
-        terms, owners = _terms(chunk)
-        lengths[first : first + len(chunk)] = np.bincount(owners, minlength=len(chunk))
-        parts.append(terms << _PASSAGE_BITS | (owners + first).astype(np.uint64))
-        first += len(chunk)
-    keys = np.concatenate(parts)
-    parts.clear()
-    keys.sort()
-    keys, counts = _runs(keys)
-    passages = (keys & _PASSAGE_MASK).astype(np.int32)
-    keys >>= _PASSAGE_BITS
-    terms, spread = _runs(keys)
-    del keys
-    damping = K1 * (1 - B + B * lengths / max(lengths.mean(), 1))
-    weights = np.repeat(rarity(spread, len(texts)), spread) * counts / (counts + damping[passages])
-    return Postings(terms, np.append(0, spread.cumsum()), passages, weights.astype(np.float16))
+    """Index the passages. Each block is sorted on its own, so the cost grows only with the text."""
+    blocks = [_Block.of(block) for block in chunks(texts, _BLOCK)]
+    terms = _runs(np.sort(np.concatenate([block.terms for block in blocks])))[0]
+    places = [np.searchsorted(terms, block.terms) for block in blocks]
+    spread = np.zeros(len(terms), dtype=np.int64)
+    for block, own in zip(blocks, places, strict=True):
+        spread[own] += block.spread
+    starts = np.append(0, spread.cumsum())
+    passages, weights = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float16)
+    mean = max(sum(float(block.lengths.sum()) for block in blocks) / len(texts), 1)
+    rare, filled = rarity(spread, len(texts)), starts[:-1].copy()
+    for n, (block, own) in enumerate(zip(blocks, places, strict=True)):
+        shifts = filled[own] - (block.spread.cumsum() - block.spread)
+        at = np.arange(len(block.passages)) + np.repeat(shifts, block.spread)
+        filled[own] += block.spread
+        damping = (K1 * (1 - B + B * block.lengths / mean))[block.passages]
+        passages[at] = block.passages + np.int32(n * _BLOCK)
+        weights[at] = np.repeat(rare[own], block.spread) * block.counts / (block.counts + damping)
+    return Postings(terms, starts, passages, weights)
+
+
+class _Block(NamedTuple):
+    """Some passages' terms, how many of them hold each, which, how often, and their lengths."""
+
+    terms: np.ndarray
+    spread: np.ndarray
+    passages: np.ndarray
+    counts: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Self:
+        found, owners = _terms(texts)
+        keys, counts = _runs(np.sort(found << _PASSAGE_BITS | owners.astype(np.uint64)))
+        return cls(
+            *_runs(keys >> _PASSAGE_BITS),
+            passages=(keys & _PASSAGE_MASK).astype(np.uint16),
+            counts=counts.clip(max=2**16 - 1).astype(np.uint16),
+            lengths=np.bincount(owners, minlength=len(texts)).astype(np.float32),
+        )
 
 
 def bm25_scores(postings: Postings, question: str, count: int) -> np.ndarray:
