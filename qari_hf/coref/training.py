@@ -10,13 +10,13 @@ from torch import Tensor, nn
 
 from ..data.coreference import CorefDocument, read_coreference
 from ..metrics.coreference import score_coreference
-from ..runtime.loading import load_head
 from ..runtime.parts import Part
 from ..runtime.rows import Framer
 from ..runtime.training.holding_out import hold_out_groups
 from ..runtime.training.parts import Lesson, word_vectors
 from ..runtime.training.recipe import BaseRecipe
 from ..runtime.training.starting import Start
+from ..runtime.word_models import load_head
 from .layers import AFTER, BEFORE, IMPOSSIBLE, Clues, CorefHead
 from .model import Resolver
 

@@ -11,13 +11,13 @@ from torch import Tensor, nn
 from ..data.treebanks import Sentence, Word, read_treebank, text_of_sentences
 from ..hub.windows import pad_rows
 from ..metrics.syntax import score_parses
-from ..runtime.loading import load_head
 from ..runtime.parts import Part
 from ..runtime.rows import Framer
 from ..runtime.training.holding_out import hold_out_groups
 from ..runtime.training.parts import Lesson, word_vectors
 from ..runtime.training.recipe import BaseRecipe
 from ..runtime.training.starting import Start
+from ..runtime.word_models import load_head
 from .layers import TAGS, SyntaxHead, stacked
 from .model import Parser, lemma_edit
 

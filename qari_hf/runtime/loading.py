@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
 from transformers import (
     AutoConfig,
     AutoModel,
@@ -16,7 +15,7 @@ from transformers import (
 
 from .. import registration  # noqa: F401
 from ..hub.modeling_qari import read_tokenizer
-from .locating import HEAD_FILE, explaining_failure, model_file
+from .locating import explaining_failure
 
 
 def load_config(source: str) -> Any:
@@ -58,12 +57,6 @@ def load_encoder(source: str, **options: Any) -> Any:
     if hasattr(model, "pooler"):
         model.pooler = None
     return model
-
-
-def load_head(source: str, head: torch.nn.Module) -> None:
-    """Fill `head` with the layers that a model keeps beside its encoder."""
-    with explaining_failure(source):
-        head.load_state_dict(load_file(model_file(source, HEAD_FILE)))
 
 
 @contextmanager

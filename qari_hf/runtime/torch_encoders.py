@@ -1,7 +1,6 @@
 """Encoders, pair classifiers and sentence encoders in torch: the reference, and the fallback."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -72,19 +71,3 @@ class TorchEncoder:
 def as_tensors(arrays: dict[str, np.ndarray], device: Any = "cpu") -> dict[str, Tensor]:
     """A batch, ready for a torch model."""
     return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
-
-
-def pool_words(states: Tensor, row: Row) -> Tensor:
-    """The mean state of each word's tokens: [tokens, hidden] -> [words, hidden]."""
-    owners = torch.as_tensor(row.owners, device=states.device)
-    tokens, owners = states[: len(row)][owners >= 0].float(), owners[owners >= 0]
-    owners = owners - owners[0]
-    counts = torch.bincount(owners)
-    sums = tokens.new_zeros(len(counts), tokens.shape[1]).index_add(0, owners, tokens)
-    return sums / counts[:, None]
-
-
-def by_text(pooled: Iterable[Tensor], texts: Sequence[Sequence[Row]]) -> list[Tensor]:
-    """Join the word vectors of each text's rows."""
-    pooled = iter(pooled)
-    return [torch.cat(list(islice(pooled, len(rows)))) for rows in texts]

@@ -15,7 +15,8 @@ from ..loading import load_tokenizer
 from ..locating import ADAPTER_FILE, PART_FORMAT
 from ..parts import Part
 from ..rows import Framer, Row
-from ..torch_encoders import as_tensors, by_text, pool_words
+from ..torch_encoders import as_tensors
+from ..word_models import by_text, pool_words
 from .cards import public_name, write_card
 from .lora import adapter_of, merge_lora, prepare
 from .recipe import BaseRecipe
