@@ -70,6 +70,9 @@ def train(
     limit: Annotated[
         int | None, Option(min=1, help="Train on this many items of the data.")
     ] = None,
+    skip: Annotated[
+        int, Option(min=0, help="Pass over the questions of an earlier --limit.")
+    ] = Recipe.skip,
     eval_size: Annotated[int | None, Option(min=1, help="Held-out items to score.")] = None,
     save_steps: Annotated[
         int, Option(min=1, help="Steps between checkpoints.")
@@ -85,7 +88,6 @@ def train(
     max_seq_len: Annotated[
         int | None, _reader("Default: 384 on a CPU, 512 on a GPU.", min=8)
     ] = None,
-    skip: Annotated[int, _reader("Pass over the questions of an earlier --limit.", min=0)] = 0,
     crop_share: Annotated[float | None, _share("Passages cut to a few sentences.")] = None,
     unanswerable_share: Annotated[
         float, _share("The most that unanswerable questions may make up; 1 keeps all.")

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-from ..runtime.training.recipe import BaseRecipe
+from ..runtime.training.recipe import QuestionRecipe
 
 
 @dataclass(frozen=True)
-class Recipe(BaseRecipe):
+class Recipe(QuestionRecipe):
     """`settings` are those of `QariConfig`."""
 
     task = "reader"
@@ -15,7 +15,6 @@ class Recipe(BaseRecipe):
     split: str | None = None
     teacher: str | None = None
     max_seq_len: int | None = None
-    skip: int = 0
     crop_share: float | None = None
     unanswerable_share: float = 0.1
     unrelated_share: float = 0.05

@@ -101,11 +101,7 @@ def _choose_questions(recipe: Recipe) -> tuple[list[Question], list[Question]]:
     questions = first + [question for other in others for question in other]
     # One order for every seed, so that --skip means "those that an earlier run has had".
     random.Random(0).shuffle(questions)
-    questions = cap_unanswerable(questions, recipe.unanswerable_share)[recipe.skip :][
-        : recipe.limit
-    ]
-    if not questions:
-        raise ValueError("--skip leaves no questions to train on.")
+    questions = recipe.share_of(cap_unanswerable(questions, recipe.unanswerable_share))
     rng = random.Random(recipe.seed)
     questions += [
         *unrelated_pairs(questions, int(len(questions) * recipe.unrelated_share), rng),

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from ..runtime.training.recipe import BaseRecipe
+from ..runtime.training.recipe import BaseRecipe, QuestionRecipe
 
 
 @dataclass(frozen=True)
-class SelectorRecipe(BaseRecipe):
+class SelectorRecipe(QuestionRecipe):
     """`layers` keeps the encoder's first few, or with 0 all; `negatives` is per question."""
 
     task = "selector"

@@ -22,6 +22,7 @@ from ..runtime.training.recipe import BaseRecipe
 from ..runtime.training.starting import Start
 from ..text.sentences import terms
 from .model import Pair, Selector, pair_rows, probability
+from .recipe import SelectorRecipe
 
 _NEAR, _RANDOM_SHARE = 8, 0.15
 _ALONE_SHARE = 0.25
@@ -72,22 +73,23 @@ class SelectorLesson(_PairLesson):
     )
     fitted = f", each question with one right paragraph and {_SCORED_NEGATIVES} hard wrong ones"
 
-    def __init__(self, recipe: BaseRecipe, start: Start) -> None:
+    def __init__(self, recipe: SelectorRecipe, start: Start) -> None:
         super().__init__(recipe, start)
         first, *others = (load_selections(source, training=True) for source in recipe.data)
         if recipe.eval_data:
             self.held_out = load_selections(recipe.eval_data)
         else:
             first, self.held_out = hold_out_groups(first, [s.article for s in first], share=0.06)
-        self.selections = first + [selection for other in others for selection in other]
-        for selections in (self.selections, self.held_out):
+        every = first + [selection for other in others for selection in other]
+        for selections in (every, self.held_out):
             random.Random(0).shuffle(selections)
+        self.selections = recipe.share_of(every)
         self._postings: dict[int, Postings] = {}
 
     def examples(self, frame: Framer) -> list[dict[str, Any]]:
         rng = random.Random(self.recipe.seed)
-        chosen = self.selections[: self.recipe.limit]
-        pairs = [p for s in chosen for p in self._pairs(s, self.settings["negatives"], rng)]
+        count = self.settings["negatives"]
+        pairs = [pair for s in self.selections for pair in self._pairs(s, count, rng)]
         # A reranker is often given paragraphs with nothing before them.
         alone = [
             (p._replace(preceding="") if rng.random() < _ALONE_SHARE else p, y) for p, y in pairs

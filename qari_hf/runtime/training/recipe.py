@@ -1,7 +1,9 @@
 """The settings that every training run has."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -52,3 +54,16 @@ class BaseRecipe:
                 raise ValueError(f"{name} cannot be {value!r}; its default is {default!r}.")
         given = stored | self.settings
         return {name: given.get(name, default) for name, default in self.known_settings.items()}
+
+
+@dataclass(frozen=True)
+class QuestionRecipe(BaseRecipe):
+    """A run on questions, which can take up those that earlier runs have not had."""
+
+    skip: int = 0
+
+    def share_of(self, questions: list[Item]) -> list[Item]:
+        """This run's questions. Every run must give them in the same order."""
+        if not (share := questions[self.skip :][: self.limit]):
+            raise ValueError("--skip leaves no questions to train on.")
+        return share
