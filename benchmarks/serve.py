@@ -56,7 +56,7 @@ def throughput(data: str, questions: int = 600, model: str = "base") -> None:
 
 
 @app.command()
-def soak(requests: int = 5000, model: str = "base") -> None:
+def soak(requests: int = 5000, clients: int = CLIENTS, model: str = "base") -> None:
     """Good, malformed and oversized requests. Memory is read from Linux's /proc."""
 
     def one(n: int) -> int:
@@ -78,13 +78,18 @@ def soak(requests: int = 5000, model: str = "base") -> None:
             route, content=body, headers={"Content-Type": "application/json"}
         ).status_code
 
-    with serving(model) as (client, pid), ThreadPoolExecutor(CLIENTS) as pool:
+    Reader(model)  # A conversion's memory would count as the server's.
+    with serving(model) as (client, pid), ThreadPoolExecutor(clients) as pool:
         for first in range(0, requests, 1000):
             codes = Counter(pool.map(one, range(first, first + 1000)))
             status = Path(f"/proc/{pid}/status").read_text()
-            memory = int(status.partition("VmRSS:")[2].split()[0]) // 1000
+            own, mapped = (
+                int(status.partition(kind)[2].split()[0]) // 1000
+                for kind in ("RssAnon:", "RssFile:")
+            )
             print(
-                f"{first + 1000:,} requests: {memory:,} MB, {dict(sorted(codes.items()))}",
+                f"{first + 1000:,} requests: {own:,} MB of its own, {mapped:,} MB of mapped files, "
+                f"{dict(sorted(codes.items()))}",
                 flush=True,
             )
 

@@ -17,6 +17,8 @@ from ..extras import require
 Arrays = dict[str, np.ndarray]
 Run = Callable[[Sequence[Arrays]], list[Arrays]]
 _SIDE_BY_SIDE, _WORTH_COMPILING = 3, 24
+# Each input shape takes about four kernels and most of a megabyte. OpenVINO would keep 5,000.
+_KERNELS_KEPT = 256
 
 
 def import_openvino() -> Any:
@@ -57,7 +59,10 @@ def open_openvino(path: Path, *, exact: bool) -> Run:
     second compilation, so a lone batch, and the first few of a process, each get every core.
     """
     core = import_openvino().Core()
-    settings: dict[str, Any] = {"ENABLE_CPU_PINNING": False}
+    settings: dict[str, Any] = {
+        "ENABLE_CPU_PINNING": False,
+        "CPU_RUNTIME_CACHE_CAPACITY": _KERNELS_KEPT,
+    }
     if exact:
         settings["INFERENCE_PRECISION_HINT"] = "f32"
 
