@@ -98,27 +98,32 @@ def main(name: str, *arguments: str) -> dict[str, float]:
         subprocess.run(arguments, check=True, capture_output=True)
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
         return {"seconds": time.perf_counter() - began, "megabytes": peak / 1024}
-    model, pairs = arguments[0], json.loads(Path(arguments[1]).read_bytes())
+    model, (warming, pairs) = arguments[0], json.loads(Path(arguments[1]).read_bytes())
     if name.startswith("stock"):
         contender = stock(model, "bfloat16" if name.endswith("bf16") else "float32")
     elif name.startswith("qari"):
         contender = ours(model, skim=not name.endswith("no-skim"))
     else:
-        contender = exported(model, name.removesuffix("-int8"), pairs[-32:])
-    contender(pairs[:1])
+        contender = exported(model, name.removesuffix("-int8"), warming[:32])
     if name == "stock-once":
+        contender(pairs[:1])
         return {}
     text = " ".join(" ".join(context for _, context in pairs).split()[:10_000])
     # The stock pipeline takes questions one by one in any case, so fewer of them time it as well.
-    batch = pairs[::4] if name.startswith("stock") else pairs
-    return {
-        "batch": rate(contender, [batch]),
-        "single": rate(contender, [[pair] for pair in pairs[1::8]]),
-        "long": rate(
-            contender,
-            [[[question, text]] for question, _ in pairs[: 1 if name.startswith("stock") else 3]],
-        ),
+    few = name.startswith("stock")
+    jobs: dict[str, Callable[[Pairs], list[Pairs]]] = {
+        "batch": lambda asked: [asked[::6] if few else asked],
+        "single": lambda asked: [[pair] for pair in asked[1 :: 12 if few else 4]],
+        "long": lambda asked: [[[question, text]] for question, _ in asked[: 1 if few else 3]],
     }
+    rates = {}
+    for job, calls in jobs.items():
+        if few:
+            contender(warming[:2])
+        else:
+            rate(contender, calls(warming))
+        rates[job] = rate(contender, calls(pairs))
+    return rates
 
 
 if __name__ == "__main__":

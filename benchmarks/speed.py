@@ -3,7 +3,8 @@
     python benchmarks/speed.py uqa-validation.parquet
 
 The peers run XLM-R with the shipped reader's encoder weights and span head, so they do the same
-arithmetic less QARI's own layers. They are timed only; their answers are not scored.
+arithmetic less QARI's own layers. They are timed only; their answers are not scored. Each
+contender first warms up on other questions.
 """
 
 import json
@@ -21,6 +22,7 @@ from qari_hf import QariModel, load_questions, pretrained
 from qari_hf.runtime.folders import build_once
 
 WORKER = Path(__file__).with_name("contenders.py")
+WARMING = 200
 PEER_PACKAGES = ["torch==2.13.0", "transformers==4.57.6", "openvino", "nncf", "onnx", "onnxruntime"]
 # OpenVINO's converter and NNCF report their use to Intel unless told not to.
 ENVIRONMENT = os.environ | {"OPENVINO_TELEMETRY_OPTOUT": "1", "CI": "true"}
@@ -47,8 +49,8 @@ def run(*command: Any) -> dict[str, float]:
 def main(
     data: str,
     questions: Annotated[
-        int, typer.Option(help="For the batch; the stock pipeline gets a quarter.")
-    ] = 400,
+        int, typer.Option(help="For the batch; the stock pipeline gets a sixth.")
+    ] = 600,
     only: Annotated[
         list[str] | None, typer.Option(help="Contenders besides the stock one.")
     ] = None,
@@ -56,9 +58,10 @@ def main(
     peers = build_once("benchmark-peers", install_peers) / "bin/python"
     stock = build_once("benchmark-stock", write_stock_reader)
     answerable = [q for q in load_questions(data) if q.answers]
-    pairs = [(q.question, q.context) for q in random.Random(0).sample(answerable, questions)]
+    asked = random.Random(0).sample(answerable, questions + WARMING)
+    pairs = [(q.question, q.context) for q in asked]
     job = stock / "job.json"
-    job.write_text(json.dumps(pairs))
+    job.write_text(json.dumps([pairs[questions:], pairs[:questions]]))
     contenders = dict.fromkeys(
         ("stock", "stock-bf16", "onnx-int8", "openvino-int8"), (peers, stock)
     )

@@ -16,8 +16,10 @@ from qari_hf.metrics.selection import score_selection
 from qari_hf.retrieval.collection import Passage
 from qari_hf.runtime.encoders import open_encoder
 from qari_hf.runtime.training import parts
+from qari_hf.runtime.training.starting import Start
 from qari_hf.selector.model import Pair, pair_rows
-from qari_hf.selector.training import focal_loss
+from qari_hf.selector.recipe import SelectorRecipe
+from qari_hf.selector.training import SelectorLesson, focal_loss
 
 PARAGRAPHS = ["وہ 7 کتاب لکھتے تھے۔", "اقبال ملتان میں پیدا ہوئے۔"]
 
@@ -127,6 +129,16 @@ def test_a_killed_run_resumes_to_the_same_weights(encoder, selections, tmp_path,
     assert (whole / "model.safetensors").read_bytes() == (
         resumed / "model.safetensors"
     ).read_bytes()
+
+
+def test_skip_takes_up_the_questions_that_an_earlier_run_left(encoder, selections):
+    def questions(**options):
+        recipe = SelectorRecipe((str(selections),), model=str(encoder), **options)
+        return SelectorLesson(recipe, Start(recipe.model)).selections
+
+    assert questions(limit=3) + questions(skip=3, limit=2) == questions(limit=5)
+    with pytest.raises(ValueError, match="--skip leaves no questions"):
+        questions(skip=10**6)
 
 
 def test_a_later_format_is_refused(qari, selector, tmp_path):
