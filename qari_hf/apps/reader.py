@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, overload
 
@@ -33,7 +34,9 @@ MODES = {"span": (10, 3), "paragraphs": (24, 5), "generate": (24, 5)}
 # A lone string up to this length is read in one piece, as the pipeline would read it.
 _WHOLE_CHARS = 3000
 # How much a passage's answers are marked down for its log odds' shortfall from the best.
-_RANK_PENALTY = 2.0
+_RANK_PENALTY = 0.75
+# The weight, in a paragraph's log odds, of the reader's that it holds an answer.
+_READER_WEIGHT, _SUREST = 0.5, 1e-4
 _LEAST_PARAGRAPH = 0.4
 
 
@@ -135,11 +138,11 @@ class Reader:
         asked = [self._shorten(*pair, count, mode, retriever) for pair in pairs]
         if mode == "generate":
             return [self._generate(item) for item in asked]
+        flat = ((item.question, excerpt.text) for item in asked for excerpt in item.excerpts)
+        found = self.answerer.answer(flat, top_k=top_k if mode == "span" else 1, decline=False)
         if mode == "paragraphs":
             floor = _LEAST_PARAGRAPH if decline else 0.0
-            return [_ranked(item, _paragraphs(item, floor), top_k) for item in asked]
-        flat = ((item.question, excerpt.text) for item in asked for excerpt in item.excerpts)
-        found = self.answerer.answer(flat, top_k=top_k, decline=False)
+            return [_ranked(a, _paragraphs(_reordered(a, found), floor), top_k) for a in asked]
         threshold = self.answerer.threshold if decline else 1.0
         return [_ranked(item, _spans(item, found, threshold), top_k) for item in asked]
 
@@ -187,6 +190,21 @@ def _items(context: Any) -> list[Item]:
         if not isinstance(item, os.PathLike):
             check_text("context", item.text if isinstance(item, Document) else item, MAX_BYTES)
     return [(n, Path(item) if isinstance(item, os.PathLike) else item) for n, item in given]
+
+
+def _reordered(asked: _Asked, found: Iterator[Decoded]) -> _Asked:
+    """With the reader's opinion added to each excerpt's odds.
+
+    The best odds stay as they were, since a good paragraph need not hold a short answer.
+    """
+    if not asked.excerpts:
+        return asked
+    nulls = np.array([decoded.null_score for decoded in islice(found, len(asked.excerpts))])
+    before = np.array([excerpt.odds for excerpt in asked.excerpts])
+    odds = before + _READER_WEIGHT * np.log((1 - nulls + _SUREST) / (nulls + _SUREST))
+    odds += before.max() - odds.max()
+    excerpts = [e._replace(odds=x) for e, x in zip(asked.excerpts, odds.tolist(), strict=True)]
+    return asked._replace(excerpts=excerpts)
 
 
 def _paragraphs(asked: _Asked, floor: float) -> Iterator[tuple[Answer, Passage]]:

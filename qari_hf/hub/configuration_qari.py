@@ -76,7 +76,7 @@ class QariConfig(PreTrainedConfig):
     strip_particles: bool = False
     normalization: str = "urdu"
     skim_layers: list[int] | tuple[int, ...] = ()
-    skim_doubt: float = 0.03
+    skim_doubt: float = 0.02
     max_answer_len: int = 64
     temperature: float = 1.0
     no_answer_threshold: float = 0.5
