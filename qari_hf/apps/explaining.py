@@ -12,7 +12,7 @@ import torch
 from ..explanations.heat_map import Explanation, WordRelevance
 from ..explanations.methods import METHODS
 from ..explanations.subjects import LabelSubject, SpanSubject, Subject
-from ..hub.windows import Windower, check_choice, check_text
+from ..hub.windows import check_choice, check_text
 from ..runtime.devices import best_device, fast_dtype
 from ..runtime.loading import load_classifier, load_config, load_model, load_tokenizer
 from ..runtime.locating import ModelName, resolve
@@ -36,12 +36,11 @@ class Explainer:
         self.classifies = any(kind.endswith("ForSequenceClassification") for kind in kinds)
         loaded = load_classifier(source) if self.classifies else load_model(source)
         self._model = loaded.requires_grad_(False).to(device, fast_dtype(device))
-        tokenizer = load_tokenizer(source)
         if self.classifies:
-            self._frame = Framer(tokenizer, loaded.config)
+            self._frame = Framer(load_tokenizer(source), loaded.config)
         else:
-            self._windower = Windower(tokenizer, loaded.config)
             self._reader = reader or Reader(model)
+            self._windower = self._reader.answerer.windower
         # The methods put hooks on the model.
         self._lock = threading.Lock()
 
