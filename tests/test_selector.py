@@ -12,6 +12,7 @@ from qari_hf import Reader, Selector, text_of
 from qari_hf.apps.retrievers import Excerpt, names_for_pronouns
 from qari_hf.data.selections import load_selections
 from qari_hf.data.treebanks import Word
+from qari_hf.hub.decoding import Decoded
 from qari_hf.metrics.selection import score_selection
 from qari_hf.retrieval.collection import Passage
 from qari_hf.runtime.encoders import open_encoder
@@ -91,6 +92,20 @@ def test_the_cascade_overrules_bm25(trained, selector, tmp_path):
     (tmp_path / "a.txt").write_text("\n\n".join(texts), encoding="utf-8")
     [best] = Reader(trained, selector=selector).ask(QUESTION, tmp_path, mode="paragraphs")
     assert "ملتان" in best.answer == text_of(best.source)[best.start : best.end]
+
+
+def test_the_reader_reorders_paragraphs_but_leaves_the_best_score(trained, monkeypatch):
+    reader = Reader(trained, selector=None)
+    texts = ["اقبال کہاں پیدا ہوئے، یہ کتاب میں ہے۔", "اقبال ملتان میں پیدا ہوئے۔"]
+
+    def ranked(*nulls):
+        found = iter([Decoded([], null) for null in nulls])
+        monkeypatch.setattr(reader.answerer, "answer", lambda *_, **__: found)
+        return reader.ask(QUESTION, texts, mode="paragraphs", top_k=2, decline=False)
+
+    unsure, sure = ranked(1.0, 1.0), ranked(1.0, 0.0)
+    assert [a.answer for a in unsure] == texts == [a.answer for a in reversed(sure)]
+    assert sure[0].score == pytest.approx(unsure[0].score)
 
 
 def test_dense_search_reaches_a_passage_that_shares_no_term(trained, encoder, tmp_path):
