@@ -81,7 +81,7 @@ def run_variant(name: str, recipe: Recipe, out: Path, scored: tuple[Any, Any]) -
 def main(
     training: str,
     out: Annotated[Path, typer.Option()],
-    scoring: Annotated[str | None, typer.Option(help="Default: held-out articles.")] = None,
+    scoring: Annotated[str | None, typer.Argument(help="Default: held-out articles.")] = None,
     encoder: str = "FacebookAI/xlm-roberta-base",
     questions: int = 8000,
     scored: int = 1000,
