@@ -44,7 +44,7 @@ def main(
         began = time.perf_counter()
         subject.chances(torch.ones(1, len(subject.words)))
         one_pass = time.perf_counter() - began
-        for name in ["random", *(method or [DEFAULT_METHOD])]:
+        for name in dict.fromkeys(["random", *(method or [DEFAULT_METHOD])]):
             began = time.perf_counter()
             relevance = METHODS[name](subject, rng.randrange(2**31))
             seconds = time.perf_counter() - began
