@@ -56,7 +56,7 @@ def throughput(data: str, questions: int = 600, model: str = "base") -> None:
 
 
 @app.command()
-def soak(requests: int = 5000, clients: int = CLIENTS, model: str = "base") -> None:
+def soak(requests: int = 5000, model: str = "base") -> None:
     """Good, malformed and oversized requests. Memory is read from Linux's /proc."""
 
     def one(n: int) -> int:
@@ -79,7 +79,7 @@ def soak(requests: int = 5000, clients: int = CLIENTS, model: str = "base") -> N
         ).status_code
 
     Reader(model)  # A conversion's memory would count as the server's.
-    with serving(model) as (client, pid), ThreadPoolExecutor(clients) as pool:
+    with serving(model) as (client, pid), ThreadPoolExecutor(CLIENTS) as pool:
         for first in range(0, requests, 1000):
             codes = Counter(pool.map(one, range(first, first + 1000)))
             status = Path(f"/proc/{pid}/status").read_text()
