@@ -2,7 +2,9 @@
 
 import logging
 import os
+import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -80,6 +82,29 @@ class Questions(list[Question]):
         self.report = report
 
 
+class _Asked:
+    """The ids so far, as hashes in a temporary database, which spills to disk as it grows."""
+
+    def __init__(self) -> None:
+        self.table = sqlite3.connect("", check_same_thread=False)
+        self.table.execute("CREATE TABLE asked (id INTEGER PRIMARY KEY, wording INTEGER)")
+
+    def add(self, question: Question, source: str) -> bool:
+        """Whether the question is new. Its id must not be another's."""
+        row = hash(question.id), hash(question.question)
+        if self.table.execute("INSERT OR IGNORE INTO asked VALUES (?, ?)", row).rowcount:
+            return True
+        if not self.table.execute("SELECT 1 FROM asked WHERE id=? AND wording=?", row).fetchone():
+            raise ValueError(
+                f"{source}, {question.where}: the id {question.id} belongs to an earlier, "
+                "different question. Give each question its own id, or remove the id column."
+            )
+        return False
+
+    def close(self) -> None:
+        self.table.close()
+
+
 def load_questions(source: Any, *, split: str | None = None, training: bool = False) -> Questions:
     """Read labelled questions.
 
@@ -143,27 +168,21 @@ def new_report(source: Any) -> Report:
 def _stream(
     source: Any, splits: Sequence[str], report: Report, labelled: bool
 ) -> Iterator[Question]:
-    asked: dict[int, int] = {}
-    for record in sources.read_records(source, splits):
-        if not record.fields and not record.fault:
-            continue
-        report.rows += 1
-        try:
-            question = _question(record, report, labelled)
-        except ValueError as error:
-            report.problems.append(f"{record.where}: {error}")
-            continue
-        # Hashes, not texts, so that a million rows can stream.
-        key, wording = hash(question.id), hash(question.question)
-        if asked.get(key, wording) != wording:
-            raise ValueError(
-                f"{report.source}, {record.where}: the id {question.id} belongs to an earlier, "
-                "different question. Give each question its own id, or remove the id column."
-            )
-        if labelled or key not in asked:
-            yield question
-        asked[key] = wording
-    if not asked and not (labelled and report.rows):
+    empty = True
+    with closing(_Asked()) as asked:
+        for record in sources.read_records(source, splits):
+            if not record.fields and not record.fault:
+                continue
+            report.rows += 1
+            try:
+                question = _question(record, report, labelled)
+            except ValueError as error:
+                report.problems.append(f"{record.where}: {error}")
+                continue
+            empty = False
+            if asked.add(question, report.source) or labelled:
+                yield question
+    if empty and not (labelled and report.rows):
         raise _refusal(report, "holds no questions. Each needs a `question` and a `context`.")
 
 

@@ -83,7 +83,9 @@ def _parquet(path: Path) -> Iterator[tuple[str, Any]]:
     import pyarrow.parquet
 
     try:
-        batches = pyarrow.parquet.ParquetFile(path).iter_batches(batch_size=1024)
+        # By default a whole row group is read at once, and one may hold a million rows.
+        file = pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False)
+        batches = file.iter_batches(batch_size=1024)
         for number, row in enumerate((r for batch in batches for r in batch.to_pylist()), start=1):
             yield f"row {number}", row
     except pyarrow.ArrowException as error:
