@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import torch
 import typer
 
 from qari_hf import load_questions
@@ -22,12 +23,13 @@ from qari_hf.data.questions import Question
 from qari_hf.hub.decoding import Decoder
 from qari_hf.hub.particles import URDU_PARTICLES, URDU_PHRASES
 from qari_hf.metrics.answers import compare
+from qari_hf.metrics.breakdowns import error_kind
 from qari_hf.metrics.confidence import paired_interval
-from qari_hf.reader.answering import Answerer
-from qari_hf.reader.evaluation import evaluate_reader
+from qari_hf.reader.answering import Answerer, Reading, best_text
 from qari_hf.reader.recipe import Recipe
 from qari_hf.reader.sampling import hold_out, misspelt
 from qari_hf.reader.training import train
+from qari_hf.runtime.devices import best_device, fast_dtype
 
 STOCK, STRIPPED = "none", "none-stripped"
 RECIPE: dict[str, Any] = {
@@ -37,43 +39,51 @@ RECIPE: dict[str, Any] = {
     "crop_share": 0.5,
     "skim": False,
     "evaluations": 0,
-    "eval_size": 100,
+    "eval_size": 10,
 }
 VARIANTS: dict[str, dict[str, Any]] = {
-    STOCK: {"use_char_cnn": False, "contrastive_weight": 0},
+    STOCK: {"settings": {"use_char_cnn": False, "contrastive_weight": 0}},
     "qari": {},
-    "no-char-cnn": {"use_char_cnn": False},
-    "no-contrastive": {"contrastive_weight": 0},
-    "no-gate": {"use_gate": False},
-    "product-scoring": {"contrastive_scoring": "product"},
-    "open-gate": {"gate_bias": 3.0},
-    "phrases": {"particles": [*URDU_PARTICLES, *URDU_PHRASES]},
+    "no-char-cnn": {"settings": {"use_char_cnn": False}},
+    "no-contrastive": {"settings": {"contrastive_weight": 0}},
+    "no-gate": {"settings": {"use_gate": False}},
+    "product-scoring": {"settings": {"contrastive_scoring": "product"}},
+    "open-gate": {"settings": {"gate_bias": 3.0}},
+    "boosted": {"new_layer_boost": 5.0},
+    "phrases": {"settings": {"particles": [*URDU_PARTICLES, *URDU_PHRASES]}},
 }
 
 
-def measure(answerer: Answerer, clean: list[Question], noisy: list[Question]) -> dict[str, Any]:
-    """Per question: F1 on clean text, F1 on noisy text, and whether the boundary drifted."""
-    results = [evaluate_reader(answerer, questions, decline=False) for questions in (clean, noisy)]
-    f1s = [
-        [100 * compare(p, q.answers)[1] for p, q in zip(r.predictions, r.questions, strict=True)]
-        for r in results
+def measure(config: Any, questions: list[Question], readings: list[Reading]) -> dict[str, Any]:
+    """Per question: F1 on clean text, F1 on noisy text, and whether the boundary drifted.
+
+    The first half of `questions` is clean, and the second the same with typos.
+    """
+    decode, half = Decoder(config), len(questions) // 2
+    texts = [best_text(decode(*reading)) for reading in readings]
+    f1s = [100 * compare(text, q.answers)[1] for text, q in zip(texts, questions, strict=True)]
+    drift = [
+        100 * (error_kind(text, q.answers, q.context) == "boundary drift")
+        for text, q in zip(texts, questions[:half], strict=False)
     ]
-    drifted = {m.question.id for m in results[0].mistakes() if m.kind == "boundary drift"}
-    return {"clean": f1s[0], "noisy": f1s[1], "drift": [100 * (q.id in drifted) for q in clean]}
+    return {"clean": f1s[:half], "noisy": f1s[half:], "drift": drift}
 
 
-def run_variant(name: str, recipe: Recipe, out: Path, scored: tuple[Any, Any]) -> None:
+def run_variant(name: str, recipe: Recipe, out: Path, scored: list[Question]) -> None:
     """Train one variant with one seed, and store its results in place of the model."""
     folder, file = out / f"{name}-{recipe.seed}", out / f"{name}-{recipe.seed}.json"
     if file.exists():
         return
-    train(replace(recipe, settings=VARIANTS[name]), folder, resume=True)
-    answerer = Answerer.load(folder, backend="torch")
-    result = measure(answerer, *scored)
+    train(replace(recipe, **VARIANTS[name]), folder, resume=True)
+    answerer, device = Answerer.load(folder, backend="torch"), best_device()
+    dtype = fast_dtype(device)
+    with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+        readings = list(answerer.read((q.question, q.context) for q in scored))
+    result = measure(answerer.config, scored, readings)
     if name == STOCK:
         answerer.config.strip_particles = True
-        answerer.decode = Decoder(answerer.config)
-        (out / f"{STRIPPED}-{recipe.seed}.json").write_text(json.dumps(measure(answerer, *scored)))
+        stripped = measure(answerer.config, scored, readings)
+        (out / f"{STRIPPED}-{recipe.seed}.json").write_text(json.dumps(stripped))
     file.write_text(json.dumps(result))
     shutil.rmtree(folder)
 
@@ -102,7 +112,7 @@ def main(
     recipe = Recipe((training,), encoder, limit=questions, batch_size=batch_size, **RECIPE)
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
         runs = [
-            pool.submit(run_variant, name, replace(recipe, seed=seed), out, (clean, noisy))
+            pool.submit(run_variant, name, replace(recipe, seed=seed), out, clean + noisy)
             for seed in range(seeds)
             for name in names
         ]

@@ -4,6 +4,7 @@ import shutil
 import socket
 
 import datasets
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -12,8 +13,11 @@ from transformers import Trainer, TrainingArguments, default_data_collator
 
 from qari_hf import QariConfig, QariForQuestionAnswering, QariTrainer, add_lora, load_questions
 from qari_hf.data.questions import Question
+from qari_hf.hub.decoding import Decoder
 from qari_hf.hub.particles import URDU_PARTICLES, URDU_PHRASES
 from qari_hf.hub.windows import Windower
+from qari_hf.reader.answering import Reading
+from qari_hf.reader.calibration import calibrate
 from qari_hf.reader.features import labelled_windows
 from qari_hf.reader.negatives import BoundaryNegatives
 from qari_hf.reader.recipe import Recipe
@@ -175,6 +179,29 @@ def test_the_command_trains_and_predicts_in_two_processes(
     launch(python, "-m", "qari_hf", *predict, tmp_path / "two.json")
     qari(*predict, tmp_path / "one.json")
     assert (tmp_path / "two.json").read_bytes() == (tmp_path / "one.json").read_bytes()
+
+
+def test_new_layers_can_learn_faster_than_the_encoder(untrained, data_file, tmp_path):
+    model = QariForQuestionAnswering.from_pretrained(untrained)
+    before = {name: weight.clone() for name, weight in model.state_dict().items()}
+    args = arguments(tmp_path, max_steps=1, learning_rate=1e-3, save_strategy="no")
+    QariTrainer(model, args, train_dataset=data_file, new_layer_boost=5).train()
+    moved = {name: (w - before[name]).abs().max().item() for name, w in model.named_parameters()}
+    # Adam's first step is the learning rate.
+    assert moved["backbone.encoder.layer.0.output.dense.weight"] == pytest.approx(1e-3, rel=0.05)
+    assert moved["char_cnn.projection.weight"] == pytest.approx(5e-3, rel=0.05)
+
+
+def test_confidence_is_fitted_to_the_answerable_questions_alone(tokenizer):
+    window, start, end = labelled(tokenizer, CONTEXT, "سیالکوٹ")
+    logits = np.zeros((len(window), 2), dtype=np.float32)
+    logits[start, 0] = logits[end, 1] = 6
+    reading = Reading([window], [logits])
+    golds = [("سیالکوٹ",)] * 42 + [("لاہور",)] * 18
+    for traps in (0, 60):
+        questions = [Question("0", QUESTION, CONTEXT, gold) for gold in golds + [()] * traps]
+        assert calibrate(config := QariConfig(), questions, [reading] * len(questions))
+        assert Decoder(config)(*reading).spans[0].score == pytest.approx(0.7, abs=0.06)
 
 
 def test_a_run_learns_and_writes_its_card(trained):

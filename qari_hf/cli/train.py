@@ -88,6 +88,9 @@ def train(
     max_seq_len: Annotated[
         int | None, _reader("Default: 384 on a CPU, 512 on a GPU.", min=8)
     ] = None,
+    new_layer_boost: Annotated[
+        float, _reader("Multiplies the learning rate of the layers outside the encoder.", min=0)
+    ] = Recipe.new_layer_boost,
     crop_share: Annotated[float | None, _share("Passages cut to a few sentences.")] = None,
     unanswerable_share: Annotated[
         float, _share("The most that unanswerable questions may make up; 1 keeps all.")

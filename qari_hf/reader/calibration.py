@@ -1,5 +1,7 @@
 """Fitting a reader's confidence on held-out questions."""
 
+import logging
+import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,37 +10,64 @@ import numpy as np
 from ..data.questions import Question
 from ..hub.decoding import Decoder
 from ..metrics.answers import compare
-from .answering import Reading, best_text
+from .answering import Answerer, Reading, best_text, declines
+from .evaluation import Evaluation
+from .sampling import unrelated_pairs
 
 FEWEST_QUESTIONS = 50
 _ANSWERED = 0.97
 _TEMPERATURES = np.geomspace(0.4, 3.2, 19).round(2).tolist()
 
+logger = logging.getLogger(__name__)
+
+
+def calibrate_and_score(answerer: Answerer, held_out: list[Question]) -> dict[str, Any]:
+    """Fit the confidence in the answerer's config, and score the reader with it."""
+    if not held_out:
+        logger.warning("There are too few passages to hold any out, so there are no scores.")
+        return {"count": 0}
+    unrelated = unrelated_pairs(held_out, len(held_out) // 5, random.Random(0))
+    readings = list(answerer.read((q.question, q.context) for q in held_out + unrelated))
+    own, others = readings[: len(held_out)], readings[len(held_out) :]
+    if not calibrate(answerer.config, held_out, own):
+        logger.warning("Too few questions are held out to fit the reader's confidence anew.")
+    decode, threshold = Decoder(answerer.config), answerer.config.no_answer_threshold
+    scores = Evaluation.of_reader(held_out, [decode(*r) for r in own], threshold).scores()
+    declined = [declines(decode(*reading), threshold) for reading in others]
+    return scores | {"unrelated_declined": 100 * float(np.mean(declined)) if declined else None}
+
+
+def what_was_fitted(config: Any) -> str:
+    """A clause for a model card, to follow the name of the held-out data."""
+    return (
+        f", which also set the temperature ({config.temperature:g}) and the "
+        f"no-answer threshold ({config.no_answer_threshold:g})"
+    )
+
 
 def calibrate(config: Any, questions: Sequence[Question], readings: Sequence[Reading]) -> bool:
     """Set the config's temperature and no-answer threshold, if there are enough questions.
 
-    The temperature makes the top score the best forecast (by log loss) of an exact match. The
-    threshold is the lowest, from 0.5 up, at which 97% of answerable questions are answered.
-    Unanswerable questions have no say in it: those written to deceive would pull it down until real
-    questions were refused.
+    The temperature brings the mean top score to the share of exact matches. The threshold is the
+    lowest, from 0.5 up, at which 97% of the questions are answered. Unanswerable questions have no
+    say in either: those written to deceive would pull every score down, until real questions were
+    refused.
     """
-    answerable = [i for i, question in enumerate(questions) if question.answers]
+    answerable = [pair for pair in zip(questions, readings, strict=True) if pair[0].answers]
     if len(answerable) < FEWEST_QUESTIONS:
         return False
 
-    def log_loss(temperature: float) -> float:
+    def bias(temperature: float) -> float:
         decode = Decoder(config, temperature=temperature)
         total = 0.0
-        for question, reading in zip(questions, readings, strict=True):
+        for question, reading in answerable:
             decoded = decode(*reading)
             score = decoded.spans[0].score if decoded.spans else 0.0
-            right = compare(best_text(decoded), question.answers)[0]
-            total -= np.log(max(score if right else 1 - score, 1e-4))
-        return total
+            total += score - compare(best_text(decoded), question.answers)[0]
+        return abs(total)
 
-    config.temperature = min(_TEMPERATURES, key=log_loss)
+    config.temperature = min(_TEMPERATURES, key=bias)
     decode = Decoder(config)
-    nulls = [decode(*readings[i]).null_score for i in answerable]
+    nulls = [decode(*reading).null_score for _, reading in answerable]
     config.no_answer_threshold = round(float(np.quantile(nulls, _ANSWERED).clip(0.5, 0.99)), 3)
     return True

@@ -15,6 +15,7 @@ class Recipe(QuestionRecipe):
     split: str | None = None
     teacher: str | None = None
     max_seq_len: int | None = None
+    new_layer_boost: float = 1.0
     crop_share: float | None = None
     unanswerable_share: float = 0.1
     unrelated_share: float = 0.05

@@ -33,7 +33,8 @@ class QariTrainer(ResumableTrainer):
 
     `train_dataset` and `eval_dataset` are either tokenised features with `start_positions` and
     `end_positions`, or questions in any form that `load_questions` reads. Questions are cut into
-    windows of `max_seq_len` tokens, and evaluated by their answers' exact match and F1.
+    windows of `max_seq_len` tokens, and evaluated by their answers' exact match and F1. The layers
+    outside the encoder learn at `new_layer_boost` times the learning rate.
     """
 
     def __init__(
@@ -46,6 +47,7 @@ class QariTrainer(ResumableTrainer):
         processing_class: Any = None,
         *,
         max_seq_len: int = 512,
+        new_layer_boost: float = 1.0,
         **kwargs: Any,
     ) -> None:
         sample = kwargs["model_init"]() if model is None and kwargs.get("model_init") else model
@@ -66,6 +68,20 @@ class QariTrainer(ResumableTrainer):
         )
         super().__init__(model, args, collator, train_dataset, eval_dataset, tokenizer, **kwargs)
         self.label_names: Any = _LABELS
+        self.new_layer_boost = new_layer_boost
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
+        """The standard optimiser; boosted layers get groups of their own."""
+        made_now = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **kwargs)
+        if made_now and self.new_layer_boost != 1:
+            encoder = set(self._reader.backbone.parameters())
+            for group in list(optimizer.param_groups):
+                new = [p for p in group["params"] if p not in encoder]
+                group["params"] = [p for p in group["params"] if p in encoder]
+                rate = group["lr"] * self.new_layer_boost
+                optimizer.add_param_group(group | {"params": new, "lr": rate})
+        return optimizer
 
     def _set_signature_columns_if_needed(self) -> None:
         super()._set_signature_columns_if_needed()

@@ -14,9 +14,7 @@ from ..hub.windows import Windower
 from ..runtime.training.cards import write_card
 from ..runtime.training.runs import TEACHER_FILE, Run
 from ..runtime.training.trainer import last_whole_checkpoint
-from .answering import declines
-from .calibration import FEWEST_QUESTIONS, calibrate
-from .evaluation import Evaluation
+from .calibration import FEWEST_QUESTIONS, calibrate_and_score, what_was_fitted
 from .features import Feature, as_feature, labelled_windows
 from .recipe import Recipe
 from .sampling import cap_unanswerable, hold_out, misspelt, neighbouring_pairs, unrelated_pairs
@@ -63,11 +61,13 @@ def train(
         train_dataset=features,
         eval_dataset=[q for q in held_out if q.answers][: full.eval_size // 3 + 1] or None,
         processing_class=tokenizer,
+        new_layer_boost=full.new_layer_boost,
         callbacks=[run],
     )
     trainer.train(last_whole_checkpoint(out))
     curve = [[e["step"], e["eval_f1"]] for e in trainer.state.log_history if "eval_f1" in e]
-    scores = _calibrate_and_score(trainer, held_out)
+    with trainer.accelerator.autocast():
+        scores = calibrate_and_score(trainer.answerer(), held_out)
     run.record |= {"questions": len(questions), "curve": curve, "scores": scores}
 
     def write(folder: Path) -> None:
@@ -79,8 +79,7 @@ def train(
             about=_ABOUT,
             trained_on=f"{len(questions):,} questions",
             earlier_card=start.card,
-            fitted=f", which also set the temperature ({model.config.temperature:g}) and the "
-            f"no-answer threshold ({model.config.no_answer_threshold:g})",
+            fitted=what_was_fitted(model.config),
             pipeline_tag="question-answering",
         )
 
@@ -142,21 +141,3 @@ def _arguments(run: Run, evaluations: int, windows: int, held_out: int) -> Train
         load_best_model_at_end=choosing,
         metric_for_best_model="f1" if choosing else None,
     )
-
-
-def _calibrate_and_score(trainer: QariTrainer, held_out: list[Question]) -> dict[str, Any]:
-    if not held_out:
-        logger.warning("There are too few passages to hold any out, so there are no scores.")
-        return {"count": 0}
-    unrelated = unrelated_pairs(held_out, len(held_out) // 5, random.Random(0))
-    pairs = ((q.question, q.context) for q in held_out + unrelated)
-    with trainer.accelerator.autocast():
-        readings = list(trainer.answerer().read(pairs))
-    own, others = readings[: len(held_out)], readings[len(held_out) :]
-    if not calibrate(trainer.answerer().config, held_out, own):
-        logger.warning("Too few questions are held out to fit the reader's confidence anew.")
-    answerer = trainer.answerer()
-    decoded = [answerer.decode(*reading) for reading in own]
-    scores = Evaluation.of_reader(held_out, decoded, answerer.threshold).scores()
-    declined = [declines(answerer.decode(*reading), answerer.threshold) for reading in others]
-    return scores | {"unrelated_declined": 100 * float(np.mean(declined)) if declined else None}

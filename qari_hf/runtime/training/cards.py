@@ -13,7 +13,7 @@ from huggingface_hub import ModelCardData
 from .recipe import BaseRecipe
 from .runs import Run
 
-_TRAINING = "## Training"
+_TRAINING, SCORES = "## Training", "## Held-out scores"
 
 
 def command_of(recipe: BaseRecipe) -> str:
@@ -66,11 +66,6 @@ def write_card(
     method = f"LoRA of rank {recipe.lora_rank}" if recipe.lora_rank else "Full fine-tuning"
     earlier = earlier_card.partition(_TRAINING)[2].partition("\n## ")[0].strip()
     curve = ", ".join(f"{f1:.1f} at step {step:,}" for step, f1 in record.get("curve", ()))
-    rows = [
-        f"| `{name}` | {value:,} |" if isinstance(value, int) else f"| `{name}` | {value:.1f} |"
-        for name, value in record["scores"].items()
-        if isinstance(value, int | float)
-    ]
     held_out = public_name(recipe.eval_data) if recipe.eval_data else "data held out from training"
     sections = [
         f"---\n{header.to_yaml()}\n---",
@@ -83,11 +78,19 @@ def write_card(
         f"{str(run.dtype).removeprefix('torch.')}: {record['seconds'] / 60:.0f} minutes on "
         f"{_hardware(run.device)}."
         + (f" F1 on a sample of answerable held-out questions: {curve}." if curve else ""),
-        "## Held-out scores",
-        f"On {held_out}{fitted}.",
-        "\n".join(["| Measure | Value |", "|---|---|", *rows]),
+        scores_section(record["scores"], f"On {held_out}{fitted}."),
     ]
     (folder / "README.md").write_text("\n\n".join(filter(None, sections)) + "\n", encoding="utf-8")
+
+
+def scores_section(scores: dict[str, Any], opening: str) -> str:
+    """A card's table of held-out scores, under its heading and this opening."""
+    rows = [
+        f"| `{name}` | {value:,} |" if isinstance(value, int) else f"| `{name}` | {value:.1f} |"
+        for name, value in scores.items()
+        if isinstance(value, int | float)
+    ]
+    return "\n".join([SCORES, "", opening, "", "| Measure | Value |", "|---|---|", *rows])
 
 
 def _hardware(device: torch.device) -> str:
