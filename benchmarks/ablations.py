@@ -2,7 +2,9 @@
 
     python benchmarks/ablations.py uqa-train.parquet --out runs/ablations
 
-Run it again after a kill and it goes on where it stopped.
+A short run spends most of its questions on learning the task at all, and how soon it does so swamps
+any difference between variants. So one stock reader is warmed up first, and every variant goes on
+from it. Each seed has questions of its own. Run it again after a kill and it goes on where it stopped.
 """
 
 import json
@@ -17,26 +19,28 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 import typer
+from transformers import AutoModelForQuestionAnswering
 
-from qari_hf import load_questions
+from qari_hf import QariForQuestionAnswering, load_questions
 from qari_hf.data.questions import Question
 from qari_hf.hub.decoding import Decoder
 from qari_hf.hub.particles import URDU_PARTICLES, URDU_PHRASES
 from qari_hf.metrics.answers import compare
-from qari_hf.metrics.breakdowns import error_kind
 from qari_hf.metrics.confidence import paired_interval
-from qari_hf.reader.answering import Answerer, Reading, best_text
+from qari_hf.reader.answering import Answerer, Reading
+from qari_hf.reader.evaluation import Evaluation
 from qari_hf.reader.recipe import Recipe
 from qari_hf.reader.sampling import hold_out, misspelt
 from qari_hf.reader.training import train
 from qari_hf.runtime.devices import best_device, fast_dtype
+from qari_hf.runtime.folders import replacing_file, replacing_model
 
 STOCK, STRIPPED = "none", "none-stripped"
+# The adapter recipe on every device, without skim gates, which are no part of the paper.
 RECIPE: dict[str, Any] = {
     "lora_rank": 32,
     "epochs": 1,
     "max_seq_len": 384,
-    "crop_share": 0.5,
     "skim": False,
     "evaluations": 0,
     "eval_size": 10,
@@ -52,40 +56,76 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "boosted": {"new_layer_boost": 5.0},
     "phrases": {"settings": {"particles": [*URDU_PARTICLES, *URDU_PHRASES]}},
 }
+COLUMNS = {
+    "F1": ("clean", "f1"),
+    "F1, noisy": ("noisy", "f1"),
+    "Boundary drift, %": ("clean", "drift"),
+}
+
+
+def warm_up(recipe: Recipe, out: Path) -> Path:
+    """Train the stock variant, and save it as the stock extractive reader that it is."""
+    run, folder = out / "warm-up", out / "stock"
+    if not folder.exists():
+        train(replace(recipe, **VARIANTS[STOCK]), run, resume=True)
+        ours = QariForQuestionAnswering.from_pretrained(run)
+        stock = AutoModelForQuestionAnswering.from_config(ours.config.encoder_config)
+        stock.base_model.load_state_dict(ours.backbone.state_dict())
+        stock.qa_outputs = ours.qa_outputs
+        with replacing_model(folder) as scratch:
+            stock.save_pretrained(scratch)
+            ours.get_tokenizer().save_pretrained(scratch)
+        shutil.rmtree(run)
+    return folder
 
 
 def measure(config: Any, questions: list[Question], readings: list[Reading]) -> dict[str, Any]:
-    """Per question: F1 on clean text, F1 on noisy text, and whether the boundary drifted.
-
-    The first half of `questions` is clean, and the second the same with typos.
-    """
-    decode, half = Decoder(config), len(questions) // 2
-    texts = [best_text(decode(*reading)) for reading in readings]
-    f1s = [100 * compare(text, q.answers)[1] for text, q in zip(texts, questions, strict=True)]
-    drift = [
-        100 * (error_kind(text, q.answers, q.context) == "boundary drift")
-        for text, q in zip(texts, questions[:half], strict=False)
-    ]
-    return {"clean": f1s[:half], "noisy": f1s[half:], "drift": drift}
+    """For each question, the F1 of the best span, and whether its boundary drifted."""
+    decode = Decoder(config)
+    found = Evaluation.of_reader(questions, [decode(*reading) for reading in readings], 1.0)
+    drifted = {m.question.id for m in found.mistakes() if m.kind == "boundary drift"}
+    pairs = zip(found.predictions, questions, strict=True)
+    return {
+        "f1": [100 * compare(text, q.answers)[1] for text, q in pairs],
+        "drift": [100 * (q.id in drifted) for q in questions],
+    }
 
 
-def run_variant(name: str, recipe: Recipe, out: Path, scored: list[Question]) -> None:
+def run_variant(name: str, recipe: Recipe, out: Path, sets: dict[str, list[Question]]) -> None:
     """Train one variant with one seed, and store its results in place of the model."""
-    folder, file = out / f"{name}-{recipe.seed}", out / f"{name}-{recipe.seed}.json"
-    if file.exists():
+    folder = out / f"{name}-{recipe.seed}"
+    if folder.with_suffix(".json").exists():
         return
     train(replace(recipe, **VARIANTS[name]), folder, resume=True)
     answerer, device = Answerer.load(folder, backend="torch"), best_device()
     dtype = fast_dtype(device)
     with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-        readings = list(answerer.read((q.question, q.context) for q in scored))
-    result = measure(answerer.config, scored, readings)
-    if name == STOCK:
-        answerer.config.strip_particles = True
-        stripped = measure(answerer.config, scored, readings)
-        (out / f"{STRIPPED}-{recipe.seed}.json").write_text(json.dumps(stripped))
-    file.write_text(json.dumps(result))
+        readings = {
+            key: list(answerer.read((q.question, q.context) for q in questions))
+            for key, questions in sets.items()
+        }
+    for row in (STRIPPED, STOCK) if name == STOCK else (name,):
+        answerer.config.strip_particles = row == STRIPPED
+        results = {key: measure(answerer.config, sets[key], readings[key]) for key in sets}
+        with replacing_file(out / f"{row}-{recipe.seed}.json") as scratch:
+            scratch.write_text(json.dumps(results))
     shutil.rmtree(folder)
+
+
+def print_table(out: Path, names: list[str], seeds: int) -> None:
+    def scores(name: str, text: str, kind: str) -> np.ndarray:
+        files = (out / f"{name}-{seed}.json" for seed in range(seeds))
+        return np.array([json.loads(file.read_bytes())[text][kind] for file in files])
+
+    print("Each cell: the mean, then its difference from `none` with a 95% interval.\n")
+    print(f"| Variant | {' | '.join(COLUMNS)} |\n|---{'|---' * len(COLUMNS)}|")
+    for name in names:
+        cells = []
+        for column in COLUMNS.values():
+            own = scores(name, *column)
+            mean, low, high = paired_interval(own, scores(STOCK, *column))
+            cells.append(f"{own.mean():.1f}, {mean:+.1f} ({low:+.1f} to {high:+.1f})")
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 def main(
@@ -93,44 +133,37 @@ def main(
     out: Annotated[Path, typer.Option()],
     scoring: Annotated[str | None, typer.Argument(help="Default: held-out articles.")] = None,
     encoder: str = "FacebookAI/xlm-roberta-base",
-    questions: int = 8000,
-    scored: int = 1000,
+    shared: Annotated[int, typer.Option(help="Questions in the warm-up; 0 for none.")] = 8000,
+    questions: Annotated[int, typer.Option(help="Questions for each variant and seed.")] = 2000,
+    scored: int = 500,
     seeds: int = 3,
     batch_size: int = 16,
-    jobs: Annotated[int, typer.Option(help="Runs at once; one leaves a GPU mostly idle.")] = 1,
+    jobs: Annotated[int, typer.Option(help="Runs at once, which share the cores.")] = 1,
     only: Annotated[list[str] | None, typer.Option(help="Variants besides the stock one.")] = None,
 ) -> None:
+    if unknown := sorted(set(only or ()) - set(VARIANTS)):
+        raise typer.BadParameter(f"There is no variant {unknown[0]}. Choose from {[*VARIANTS]}.")
     rng = random.Random(0)
     apart = (
         load_questions(scoring) if scoring else hold_out(load_questions(training, training=True))[1]
     )
     clean = rng.sample([q for q in apart if q.answers], scored)
-    noisy = [misspelt(q, rng) for q in clean]
+    sets = {"clean": clean, "noisy": [misspelt(q, rng) for q in clean]}
     names = [name for name in VARIANTS if not only or name in (STOCK, *only)]
-    out = out / f"{Path(encoder).name}-{questions}-{scored}"
-    # The adapter recipe on every device, without skim gates, which are no part of the paper.
-    recipe = Recipe((training,), encoder, limit=questions, batch_size=batch_size, **RECIPE)
-    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        runs = [
-            pool.submit(run_variant, name, replace(recipe, seed=seed), out, clean + noisy)
-            for seed in range(seeds)
-            for name in names
-        ]
-        for run in runs:
+    out = out / f"{Path(encoder).name}-{shared}"
+    recipe = Recipe((training,), encoder, limit=shared, batch_size=batch_size, **RECIPE)
+    if shared:
+        recipe = replace(recipe, model=str(warm_up(recipe, out)))
+    out /= f"{questions}-{Path(scoring or 'held-out').stem}-{scored}"
+    recipes = [
+        replace(recipe, seed=seed, skip=shared + seed * questions, limit=questions)
+        for seed in range(seeds)
+    ]
+    threads = max(1, torch.get_num_threads() // jobs)
+    with ProcessPoolExecutor(jobs, get_context("spawn"), torch.set_num_threads, (threads,)) as pool:
+        for run in [pool.submit(run_variant, n, r, out, sets) for r in recipes for n in names]:
             run.result()
-
-    def table(name: str, key: str) -> np.ndarray:
-        files = (out / f"{name}-{seed}.json" for seed in range(seeds))
-        return np.array([json.loads(file.read_bytes())[key] for file in files])
-
-    print("Each cell: the mean, then its difference from `none` with a 95% interval.\n")
-    print("| Variant | F1 | F1, noisy | Boundary drift, % |\n|---|---|---|---|")
-    for name in (*names, STRIPPED):
-        cells = []
-        for key in ("clean", "noisy", "drift"):
-            mean, low, high = paired_interval(table(name, key), table(STOCK, key))
-            cells.append(f"{table(name, key).mean():.1f}, {mean:+.1f} ({low:+.1f} to {high:+.1f})")
-        print(f"| {name} | {' | '.join(cells)} |")
+    print_table(out, [*names, STRIPPED], seeds)
 
 
 if __name__ == "__main__":

@@ -357,7 +357,7 @@ def test_steps_have_little_padding_and_lengths_stay_mixed():
 
 
 def test_the_ablation_command_prints_its_table(encoder, data_file, python, tmp_path):
-    options = "--questions 20 --scored 10 --seeds 2 --only open-gate".split()
+    options = "--shared 20 --questions 20 --scored 10 --seeds 2 --only open-gate".split()
     script = ROOT / "benchmarks" / "ablations.py"
     printed = python(
         script, data_file, data_file, "--out", tmp_path, "--encoder", encoder, *options
