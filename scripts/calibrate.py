@@ -3,10 +3,10 @@
 python scripts/calibrate.py base uqa-train.parquet
 """
 
-import json
 from pathlib import Path
 
 import typer
+from ship import write_settings
 
 from qari_hf import load_questions
 from qari_hf.reader.answering import Answerer
@@ -24,10 +24,9 @@ def main(name: str, data: Path, questions: int = 2000) -> None:
     scores = calibrate_and_score(
         answerer, cap_unanswerable(held_out, Recipe.unanswerable_share)[:questions]
     )
-    settings, card = WEIGHTS / name / SETTINGS_FILE, WEIGHTS / name / "README.md"
+    folder, card = WEIGHTS / name, WEIGHTS / name / "README.md"
     fitted = {key: getattr(answerer.config, key) for key in ("temperature", "no_answer_threshold")}
-    text = json.dumps(read_config(settings) | fitted, ensure_ascii=False, indent=1)
-    settings.write_text(text + "\n", encoding="utf-8")
+    write_settings(folder, read_config(folder / SETTINGS_FILE) | fitted)
     opening = "In int8 with skimming, on data held out from training"
     section = scores_section(scores, f"{opening}{what_was_fitted(answerer.config)}.")
     before, _, rest = card.read_text(encoding="utf-8").partition(SCORES)

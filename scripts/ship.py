@@ -6,6 +6,7 @@ python scripts/ship.py runs/base base
 import json
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import typer
 from safetensors.torch import load_file
@@ -46,6 +47,11 @@ TERMS = {
 }
 
 
+def write_settings(folder: Path, settings: dict[str, Any]) -> None:
+    text = json.dumps(settings, ensure_ascii=False, indent=1)
+    (folder / SETTINGS_FILE).write_text(text + "\n", encoding="utf-8")
+
+
 def ship(run: Path, name: str) -> None:
     """Quantise the run's adapter, and check that on its public encoder it rebuilds the run."""
     if not (settings := part_settings(str(run))):
@@ -64,8 +70,7 @@ def ship(run: Path, name: str) -> None:
         "The encoder is XLM-R (Conneau et al. 2020; MIT).\n"
     )
     with replacing_model(WEIGHTS / name) as source, tempfile.TemporaryDirectory() as rebuilt:
-        text = json.dumps(settings, ensure_ascii=False, indent=1)
-        (source / SETTINGS_FILE).write_text(text + "\n", encoding="utf-8")
+        write_settings(source, settings)
         (source / "README.md").write_text(card, encoding="utf-8")
         save_adapter(load_adapter(run / ADAPTER_FILE), source / ADAPTER_FILE, int8=True)
         (source / ADAPTER_FILE).chmod(0o644)

@@ -28,6 +28,10 @@ class Answerer:
 
     def __init__(self, backend: Backend) -> None:
         self.config, self.windower, self.scorer, self.description = backend
+        self.follow_config()
+
+    def follow_config(self) -> None:
+        """Decode and decline as `config` now says."""
         self.decode = Decoder(self.config)
         self.threshold: float = getattr(self.config, "no_answer_threshold", 0.5)
 

@@ -31,7 +31,8 @@ def calibrate_and_score(answerer: Answerer, held_out: list[Question]) -> dict[st
     own, others = readings[: len(held_out)], readings[len(held_out) :]
     if not calibrate(answerer.config, held_out, own):
         logger.warning("Too few questions are held out to fit the reader's confidence anew.")
-    decode, threshold = Decoder(answerer.config), answerer.config.no_answer_threshold
+    answerer.follow_config()
+    decode, threshold = answerer.decode, answerer.threshold
     scores = Evaluation.of_reader(held_out, [decode(*r) for r in own], threshold).scores()
     declined = [declines(decode(*reading), threshold) for reading in others]
     return scores | {"unrelated_declined": 100 * float(np.mean(declined)) if declined else None}
