@@ -7,9 +7,11 @@ import json
 import random
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import torch
 import typer
 from transformers import (
     AutoModelForQuestionAnswering,
@@ -22,7 +24,7 @@ from transformers import (
 from qari_hf import load_questions
 from qari_hf.reader.recipe import Recipe
 from qari_hf.reader.training import train
-from qari_hf.runtime.training.runs import RUN_FILE
+from qari_hf.runtime.training import runs
 
 ENCODER = "FacebookAI/xlm-roberta-base"
 STOCK_BATCH = 12
@@ -59,14 +61,29 @@ def stock_rate(data: str, steps: int, folder: Path) -> float:
     return STOCK_BATCH * steps / (times.ends[-1] - times.ends[0])
 
 
-def main(data: str, questions: int = 800, stock_steps: int = 2) -> None:
+def our_rate(data: str, questions: int, precision: str) -> float:
+    recipe = Recipe((data,), ENCODER, precision=precision, limit=questions, evaluations=0)
+    with tempfile.TemporaryDirectory() as out:
+        train(replace(recipe, eval_size=10), Path(out))
+        run = json.loads(Path(out, runs.RUN_FILE).read_bytes())
+    return run["questions"] / run["seconds"]
+
+
+def main(
+    data: str,
+    questions: int = 800,
+    stock_steps: int = 2,
+    precision: Annotated[list[str] | None, typer.Option(help="Give it once for each.")] = None,
+    bf16: Annotated[bool, typer.Option(help="Whether ours may use the CPU's bf16.")] = True,
+) -> None:
+    if not bf16:
+        runs.fast_dtype = lambda device: torch.float32
+    rates = {name: our_rate(data, questions, name) for name in precision or ["auto"]}
     with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch, "ours")
-        train(Recipe((data,), ENCODER, limit=questions, evaluations=0, eval_size=10), out)
-        run = json.loads((out / RUN_FILE).read_bytes())
-        ours = run["questions"] / run["seconds"]
-        stock = stock_rate(data, stock_steps, Path(scratch, "stock"))
-    print(f"stock {stock:.2f} questions/s, qari train {ours:.1f}: {ours / stock:.1f}x")
+        stock = stock_rate(data, stock_steps, Path(scratch))
+    print(f"stock: {stock:.2f} questions/s")
+    for name, rate in rates.items():
+        print(f"qari train --precision {name}: {rate:.1f} questions/s, {rate / stock:.1f}x")
 
 
 if __name__ == "__main__":

@@ -46,9 +46,9 @@ def test_converted_readers_give_torchs_logits(request, family, backend):
 @pytest.mark.parametrize("backend", ["openvino", "onnx"])
 @pytest.mark.parametrize("vnni", [True, False])
 def test_int8_stays_close(wide, tmp_path, monkeypatch, backend, vnni):
-    if vnni and not graphs.cpu_has("avx512_vnni", "avx_vnni"):
+    if vnni and not graphs.cpu_has_int8():
         pytest.skip("8-bit weights would saturate on this CPU")
-    monkeypatch.setattr(graphs, "cpu_has", lambda *features: vnni)
+    monkeypatch.setattr(graphs, "cpu_has_int8", lambda: vnni)
     monkeypatch.setenv("QARI_CACHE", str(tmp_path))
     assert "int8" in repr(Reader(wide, backend=backend))
     ours, expected = logits(wide, backend=backend), logits(wide, backend="torch")

@@ -66,7 +66,7 @@ def train(
     max_steps: Annotated[int | None, Option(min=1, help="Overrides --epochs.")] = None,
     batch_size: Annotated[int | None, Option(min=1, help="Examples per process.")] = None,
     accumulation: Annotated[int, Option(min=1, help="Batches per update.")] = Recipe.accumulation,
-    precision: Annotated[str, Option(help="auto, fp32, bf16 or fp16.")] = Recipe.precision,
+    precision: Annotated[str, Option(help="auto, fp32, bf16, fp16 or int8.")] = Recipe.precision,
     limit: Annotated[
         int | None, Option(min=1, help="Train on this many items of the data.")
     ] = None,

@@ -14,6 +14,11 @@ def cpu_has(*features: str) -> bool:
     return any(capabilities.get(feature) for feature in features)
 
 
+def cpu_has_int8() -> bool:
+    """Whether sums of 8-bit products are native. Otherwise two of them can overflow 16 bits."""
+    return cpu_has("avx512_vnni", "avx_vnni", "amx_int8")
+
+
 def fast_dtype(device: torch.device) -> torch.dtype:
     """The 16-bit type that the device computes natively, or float32. Emulated bf16 is slower."""
     if device.type == "cuda":

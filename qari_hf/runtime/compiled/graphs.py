@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from ..devices import cpu_has
+from ..devices import cpu_has_int8
 from .quantization import Ranges, quantize
 
 FLOAT, HALF, INT = TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.INT64
@@ -66,8 +66,8 @@ class EncoderGraphs:
     def __init__(self, encoder: Any, ranges: Ranges | None, *, portable: bool = False) -> None:
         self.encoder, self.ranges = encoder, ranges
         self.hidden = encoder.config.hidden_size
-        # Without VNNI, sums of two 8-bit products overflow 16 bits; 7-bit weights cannot.
-        full_range = not portable and cpu_has("avx512_vnni", "avx_vnni", "amx_int8")
+        # With 7-bit weights, no CPU overflows.
+        full_range = not portable and cpu_has_int8()
         self.weight_limit = 127 if full_range else 63
 
     def pooled(self, pooling: str, head: Sequence[tuple[Any, bool]]) -> onnx.ModelProto:

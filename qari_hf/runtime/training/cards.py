@@ -64,6 +64,7 @@ def write_card(
     for name, value in (metadata | ({"base_model": encoder} if "/" in encoder else {})).items():
         setattr(header, name, value)
     method = f"LoRA of rank {recipe.lora_rank}" if recipe.lora_rank else "Full fine-tuning"
+    precision = str(run.dtype).removeprefix("torch.") + " and int8" * run.int8
     earlier = earlier_card.partition(_TRAINING)[2].partition("\n## ")[0].strip()
     curve = ", ".join(f"{f1:.1f} at step {step:,}" for step, f1 in record.get("curve", ()))
     held_out = public_name(recipe.eval_data) if recipe.eval_data else "data held out from training"
@@ -75,8 +76,7 @@ def write_card(
         f"{earlier}\n\nThen:" if earlier else "",
         f"```sh\n{command_of(run.asked)}\n```",
         f"{method} on {trained_on}, learning rate {recipe.learning_rate:g}, "
-        f"{str(run.dtype).removeprefix('torch.')}: {record['seconds'] / 60:.0f} minutes on "
-        f"{_hardware(run.device)}."
+        f"{precision}: {record['seconds'] / 60:.0f} minutes on {_hardware(run.device)}."
         + (f" F1 on a sample of answerable held-out questions: {curve}." if curve else ""),
         scores_section(record["scores"], f"On {held_out}{fitted}."),
     ]

@@ -14,8 +14,9 @@ import torch
 from transformers import TrainerCallback, TrainingArguments
 
 from ...hub.windows import check_choice
-from ..devices import best_device, fast_dtype
+from ..devices import best_device, cpu_has_int8, fast_dtype
 from ..folders import check_writable, replacing_file, replacing_model
+from .int8 import use_int8
 from .recipe import BaseRecipe
 
 RUN_FILE, TEACHER_FILE = "qari_run.json", "teacher-logits.f16"
@@ -28,6 +29,7 @@ class Run(TrainerCallback):
     """One run into `out`. As a callback it saves regularly, and adds up the time over resumes.
 
     Attributes:
+        int8: Whether the frozen layers under an adapter multiply in int8. `begin` settles it.
         record: What the run's file holds. It has "scores" once the run has finished.
     """
 
@@ -35,7 +37,7 @@ class Run(TrainerCallback):
         self.asked, self.recipe, self.out = recipe, recipe, out
         self.device = best_device()
         self.on_cpu = self.device.type == "cpu"
-        self.dtype = _precision(recipe.precision, self.device)
+        self.dtype, self.int8 = _precision(recipe.precision, self.device)
         # This joins any other processes, so that each looks at `out` before the first writes.
         self.state: Any = TrainingArguments(use_cpu=self.on_cpu, report_to="none").distributed_state
         self.record = self._earlier() if resume else {}
@@ -63,6 +65,10 @@ class Run(TrainerCallback):
     def begin(self, resolved: BaseRecipe) -> None:
         """Clear the folder of an earlier run. Call it once the data and the model have loaded."""
         self.recipe = resolved
+        if not resolved.lora_rank:
+            if resolved.precision == "int8":
+                raise ValueError("int8 is for frozen weights, and --lora-rank 0 freezes none.")
+            self.int8 = False
         self.state.wait_for_everyone()
         if not self.record:
             self.record = {"asked": self._as_asked(), "recipe": asdict(resolved), "seconds": 0.0}
@@ -116,6 +122,11 @@ class Run(TrainerCallback):
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._began = time.monotonic() - self.record["seconds"]
+        self._replaced = use_int8(kwargs["model"]) if self.int8 else {}
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        for adapter, layer in self._replaced.items():
+            adapter.base_layer = layer
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.record["seconds"] = time.monotonic() - self._began
@@ -131,10 +142,16 @@ class Run(TrainerCallback):
             scratch.write_text(text, encoding="utf-8")
 
 
-def _precision(name: str, device: torch.device) -> torch.dtype:
-    check_choice("precision", name, ["auto", *_PRECISIONS])
-    if name == "auto":
-        return fast_dtype(device)
+def _precision(name: str, device: torch.device) -> tuple[torch.dtype, bool]:
+    """The type of the activations, and whether frozen layers multiply in int8."""
+    check_choice("precision", name, ["auto", *_PRECISIONS, "int8"])
+    has_int8 = device.type == "cpu" and cpu_has_int8()
     if name == "fp16" and device.type == "cpu":
         raise ValueError("fp16 training needs a GPU. On a CPU, use --precision auto.")
-    return _PRECISIONS[name]
+    if name == "int8" and not has_int8:
+        raise ValueError("int8 training needs a CPU with VNNI. Use --precision auto.")
+    if name in _PRECISIONS:
+        return _PRECISIONS[name], False
+    dtype = fast_dtype(device)
+    # Beside bf16, int8 gains too little to be worth its rounding unasked.
+    return dtype, has_int8 and (name == "int8" or dtype == torch.float32)
