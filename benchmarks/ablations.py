@@ -4,7 +4,7 @@
 
 A short run spends most of its questions on learning the task at all, and how soon it does so swamps
 any difference between variants. So one stock reader is warmed up first, and every variant goes on
-from it. Each seed has questions of its own. Run it again after a kill and it goes on where it stopped.
+from it. Each seed has questions of its own. After a kill, the same command goes on.
 """
 
 import json
@@ -25,7 +25,7 @@ from qari_hf import QariForQuestionAnswering, load_questions
 from qari_hf.data.questions import Question
 from qari_hf.hub.decoding import Decoder
 from qari_hf.hub.particles import URDU_PARTICLES, URDU_PHRASES
-from qari_hf.metrics.answers import compare
+from qari_hf.hub.windows import check_choice
 from qari_hf.metrics.confidence import paired_interval
 from qari_hf.reader.answering import Answerer, Reading
 from qari_hf.reader.evaluation import Evaluation
@@ -56,6 +56,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "boosted": {"new_layer_boost": 5.0},
     "phrases": {"settings": {"particles": [*URDU_PARTICLES, *URDU_PHRASES]}},
 }
+# No idea of the paper's, so it runs only when named.
+EXTRA = {"none-int8": VARIANTS[STOCK] | {"precision": "int8"}}
 COLUMNS = {
     "F1": ("clean", "f1"),
     "F1, noisy": ("noisy", "f1"),
@@ -84,11 +86,7 @@ def measure(config: Any, questions: list[Question], readings: list[Reading]) -> 
     decode = Decoder(config)
     found = Evaluation.of_reader(questions, [decode(*reading) for reading in readings], 1.0)
     drifted = {m.question.id for m in found.mistakes() if m.kind == "boundary drift"}
-    pairs = zip(found.predictions, questions, strict=True)
-    return {
-        "f1": [100 * compare(text, q.answers)[1] for text, q in pairs],
-        "drift": [100 * (q.id in drifted) for q in questions],
-    }
+    return {"f1": found.f1s(), "drift": [100 * (q.id in drifted) for q in questions]}
 
 
 def run_variant(name: str, recipe: Recipe, out: Path, sets: dict[str, list[Question]]) -> None:
@@ -96,7 +94,7 @@ def run_variant(name: str, recipe: Recipe, out: Path, sets: dict[str, list[Quest
     folder = out / f"{name}-{recipe.seed}"
     if folder.with_suffix(".json").exists():
         return
-    train(replace(recipe, **VARIANTS[name]), folder, resume=True)
+    train(replace(recipe, **(VARIANTS | EXTRA)[name]), folder, resume=True)
     answerer, device = Answerer.load(folder, backend="torch"), best_device()
     dtype = fast_dtype(device)
     with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
@@ -123,8 +121,7 @@ def print_table(out: Path, names: list[str], seeds: int) -> None:
         cells = []
         for column in COLUMNS.values():
             own = scores(name, *column)
-            mean, low, high = paired_interval(own, scores(STOCK, *column))
-            cells.append(f"{own.mean():.1f}, {mean:+.1f} ({low:+.1f} to {high:+.1f})")
+            cells.append(f"{own.mean():.1f}, {paired_interval(own, scores(STOCK, *column))}")
         print(f"| {name} | {' | '.join(cells)} |")
 
 
@@ -141,15 +138,15 @@ def main(
     jobs: Annotated[int, typer.Option(help="Runs at once, which share the cores.")] = 1,
     only: Annotated[list[str] | None, typer.Option(help="Variants besides the stock one.")] = None,
 ) -> None:
-    if unknown := sorted(set(only or ()) - set(VARIANTS)):
-        raise typer.BadParameter(f"There is no variant {unknown[0]}. Choose from {[*VARIANTS]}.")
+    names = list(dict.fromkeys([STOCK, *(only or VARIANTS)]))
+    for name in names:
+        check_choice("variant", name, [*VARIANTS, *EXTRA])
     rng = random.Random(0)
     apart = (
         load_questions(scoring) if scoring else hold_out(load_questions(training, training=True))[1]
     )
     clean = rng.sample([q for q in apart if q.answers], scored)
     sets = {"clean": clean, "noisy": [misspelt(q, rng) for q in clean]}
-    names = [name for name in VARIANTS if not only or name in (STOCK, *only)]
     out = out / f"{Path(encoder).name}-{shared}"
     recipe = Recipe((training,), encoder, limit=shared, batch_size=batch_size, **RECIPE)
     if shared:

@@ -10,7 +10,6 @@ import numpy as np
 import typer
 
 from qari_hf import load_questions
-from qari_hf.metrics.answers import compare
 from qari_hf.metrics.confidence import paired_interval
 from qari_hf.reader.answering import Answerer
 from qari_hf.reader.evaluation import evaluate_reader
@@ -23,12 +22,8 @@ def main(data: list[Path], model: str = "base", questions: int = 300) -> None:
     for path in data:
         asked = [q for q in load_questions(path) if q.answers]
         asked = random.Random(0).sample(asked, min(questions, len(asked)))
-        results = (evaluate_reader(a, asked, decline=False).predictions for a in answerers)
-        fast, exact = (
-            np.array([100 * compare(p, q.answers)[1] for p, q in zip(r, asked, strict=True)])
-            for r in results
-        )
-        change = "{:+.1f} ({:+.1f} to {:+.1f})".format(*paired_interval(fast, exact))
+        fast, exact = (np.array(evaluate_reader(a, asked, decline=False).f1s()) for a in answerers)
+        change = paired_interval(fast, exact)
         print(f"| {path.name} | {len(asked)} | {exact.mean():.1f} | {change} |", flush=True)
 
 

@@ -14,6 +14,17 @@ class Bin(NamedTuple):
     accuracy: float
 
 
+class Difference(NamedTuple):
+    """A mean difference and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.mean:+.1f} ({self.low:+.1f} to {self.high:+.1f})"
+
+
 def reliability(scores: Sequence[float], correct: Sequence[float], bins: int = 10) -> list[Bin]:
     """The non-empty bins of equal width."""
     score, right = np.asarray(scores, dtype=float), np.asarray(correct, dtype=float)
@@ -28,7 +39,7 @@ def calibration_error(scores: Sequence[float], correct: Sequence[float]) -> floa
     return sum(gaps) / len(scores)
 
 
-def paired_interval(first: np.ndarray, second: np.ndarray) -> tuple[float, float, float]:
+def paired_interval(first: np.ndarray, second: np.ndarray) -> Difference:
     """The mean of `first - second` and its 95% bootstrap interval.
 
     Both are [seeds, questions]. Seeds and questions are each resampled, in pairs.
@@ -40,4 +51,4 @@ def paired_interval(first: np.ndarray, second: np.ndarray) -> tuple[float, float
         for _ in range(2000)
     ]
     low, high = np.percentile(draws, [2.5, 97.5])
-    return float(difference.mean()), float(low), float(high)
+    return Difference(float(difference.mean()), float(low), float(high))

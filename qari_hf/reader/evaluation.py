@@ -54,6 +54,11 @@ class Evaluation:
             )
         return scores
 
+    def f1s(self) -> list[float]:
+        """Each prediction's F1, in 0..100."""
+        pairs = zip(self.predictions, self.questions, strict=True)
+        return [100 * compare(prediction, question.answers)[1] for prediction, question in pairs]
+
     def forecasts(self) -> tuple[list[float], list[float]]:
         """For the answers that a reader gave, their scores and whether each is an exact match."""
         rows = zip(self.questions, self.decoded, self.predictions, strict=False)
