@@ -15,7 +15,11 @@ _LIMIT = 127
 def use_int8(model: nn.Module) -> dict[Any, nn.Linear]:
     """Put a `FrozenLinear` under each of the model's adapters. Returns what each one replaced."""
     adapters: list[Any] = [module for module in model.modules() if isinstance(module, LoraLayer)]
-    replaced = {a: a.base_layer for a in adapters if type(a.base_layer) is nn.Linear}
+    replaced = {
+        adapter: layer
+        for adapter in adapters
+        if type(layer := adapter.base_layer) is nn.Linear and not layer.weight.requires_grad
+    }
     for adapter, layer in replaced.items():
         adapter.base_layer = FrozenLinear(layer)
     return replaced
