@@ -10,7 +10,7 @@ import time
 
 import pytest
 from safetensors.torch import load_file
-from tiny import CONTEXT, QUESTION
+from tiny import CONTEXT, QUESTION, needs_int8
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses signals and resource limits")
 BOOK = f"{CONTEXT}\n\n" * 3000
@@ -74,18 +74,12 @@ def test_two_first_runs_at_once_agree(start, trained, tmp_path):
     assert len([path for path in (tmp_path / "cache").iterdir() if path.is_dir()]) == 2
 
 
-def test_killed_training_resumes_to_the_same_weights(start, qari, encoder, data_file, tmp_path):
-    command = [
-        "train",
-        data_file,
-        "--model",
-        encoder,
-        "--max-steps",
-        30,
-        "--save-steps",
-        4,
-        "--out",
-    ]
+@pytest.mark.parametrize("precision", ["auto", pytest.param("int8", marks=needs_int8)])
+def test_killed_training_resumes_to_the_same_weights(
+    start, qari, encoder, data_file, tmp_path, precision
+):
+    options = f"--max-steps 30 --save-steps 4 --precision {precision}".split()
+    command = ["train", data_file, "--model", encoder, *options, "--out"]
     kill_at(start(*command, tmp_path / "cut", OMP_NUM_THREADS="1"), tmp_path, "cut/checkpoint-12/*")
     assert qari(*command, tmp_path / "cut", "--resume").code == 0
     assert qari(*command, tmp_path / "whole").code == 0

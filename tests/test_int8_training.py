@@ -3,14 +3,12 @@ import json
 import pytest
 import torch
 from safetensors.torch import load_file
+from tiny import needs_int8
 from torch import nn
 
-from qari_hf.runtime.devices import best_device, cpu_has_int8
 from qari_hf.runtime.training import int8, runs
 
-pytestmark = pytest.mark.skipif(
-    not cpu_has_int8() or best_device().type != "cpu", reason="needs a CPU with VNNI, and no GPU"
-)
+pytestmark = needs_int8
 
 
 def error(found, wanted):

@@ -20,11 +20,15 @@ from transformers import (
 )
 
 from qari_hf.cli.main import main
+from qari_hf.runtime.devices import best_device, cpu_has_int8
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT.parent / "shared" / "data"
 SHARED = DATA / "qa"
 needs_data = pytest.mark.skipif(not SHARED.is_dir(), reason="the public data is not here")
+needs_int8 = pytest.mark.skipif(
+    not cpu_has_int8() or best_device().type != "cpu", reason="needs a CPU with VNNI, and no GPU"
+)
 
 QUESTION = "اقبال کہاں پیدا ہوئے؟"
 CONTEXT = (

@@ -64,7 +64,7 @@ class _Matrix:
     def times(self, rows: Tensor) -> Tensor:
         """`rows @ weight.T`, in the type of `rows`."""
         rounded, steps = _rounded(rows.flatten(0, -2))
-        # Signed inputs would get oneDNN's reference kernel, which is a thousand times slower.
+        # Signed inputs would get oneDNN's reference kernel, which is hundreds of times slower.
         unsigned = rounded.view(torch.uint8).bitwise_xor_(128)
         product = torch.ops.onednn.qlinear_pointwise(
             *(unsigned, 1.0, 128),
