@@ -19,7 +19,7 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 import typer
-from transformers import AutoModelForQuestionAnswering
+from speed import as_stock_reader
 
 from qari_hf import QariForQuestionAnswering, load_questions
 from qari_hf.data.questions import Question
@@ -71,11 +71,8 @@ def warm_up(recipe: Recipe, out: Path) -> Path:
     if not folder.exists():
         train(replace(recipe, **VARIANTS[STOCK]), run, resume=True)
         ours = QariForQuestionAnswering.from_pretrained(run)
-        stock = AutoModelForQuestionAnswering.from_config(ours.config.encoder_config)
-        stock.base_model.load_state_dict(ours.backbone.state_dict())
-        stock.qa_outputs = ours.qa_outputs
         with replacing_model(folder) as scratch:
-            stock.save_pretrained(scratch)
+            as_stock_reader(ours).save_pretrained(scratch)
             ours.get_tokenizer().save_pretrained(scratch)
         shutil.rmtree(run)
     return folder

@@ -33,12 +33,16 @@ def install_peers(out: Path) -> None:
     subprocess.run([out / "bin/python", "-m", "pip", "install", "-q", *PEER_PACKAGES], check=True)
 
 
-def write_stock_reader(out: Path) -> None:
-    ours = QariModel.from_pretrained(pretrained())
+def as_stock_reader(ours: QariModel) -> Any:
+    """A stock extractive reader with our encoder's weights and span head."""
     stock = AutoModelForQuestionAnswering.from_config(ours.config.encoder_config)
     stock.base_model.load_state_dict(ours.backbone.state_dict())
     stock.qa_outputs.load_state_dict(ours.qa_outputs.state_dict())
-    stock.save_pretrained(out)
+    return stock
+
+
+def write_stock_reader(out: Path) -> None:
+    as_stock_reader(QariModel.from_pretrained(pretrained())).save_pretrained(out)
 
 
 def run(*command: Any) -> dict[str, float]:

@@ -7,7 +7,6 @@ import json
 import random
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -62,9 +61,11 @@ def stock_rate(data: str, steps: int, folder: Path) -> float:
 
 
 def our_rate(data: str, questions: int, precision: str) -> float:
-    recipe = Recipe((data,), ENCODER, precision=precision, limit=questions, evaluations=0)
+    recipe = Recipe(
+        (data,), ENCODER, precision=precision, limit=questions, evaluations=0, eval_size=10
+    )
     with tempfile.TemporaryDirectory() as out:
-        train(replace(recipe, eval_size=10), Path(out))
+        train(recipe, Path(out))
         run = json.loads(Path(out, runs.RUN_FILE).read_bytes())
     return run["questions"] / run["seconds"]
 
