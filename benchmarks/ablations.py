@@ -41,6 +41,7 @@ RECIPE: dict[str, Any] = {
     "lora_rank": 32,
     "epochs": 1,
     "max_seq_len": 384,
+    "crop_share": 0.85,
     "skim": False,
     "evaluations": 0,
     "eval_size": 10,
