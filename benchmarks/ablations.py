@@ -145,7 +145,7 @@ def main(
     )
     clean = rng.sample([q for q in apart if q.answers], scored)
     sets = {"clean": clean, "noisy": [misspelt(q, rng) for q in clean]}
-    out = out / f"{Path(encoder).name}-{shared}"
+    out = out / f"{Path(encoder).name}-{Path(training).stem}-{batch_size}-{shared}"
     recipe = Recipe((training,), encoder, limit=shared, batch_size=batch_size, **RECIPE)
     if shared:
         recipe = replace(recipe, model=str(warm_up(recipe, out)))
