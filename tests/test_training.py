@@ -213,6 +213,13 @@ def test_a_run_learns_and_writes_its_card(trained):
     assert str(trained.parent.parent) not in card
 
 
+def test_the_card_of_a_run_cut_short_says_how_much_it_read(untrained, data_file, qari, tmp_path):
+    plain = "--unrelated-share 0 --neighbour-share 0 --evaluations 0".split()
+    options = "--limit 16 --batch-size 4 --max-steps 1".split()
+    qari("train", data_file, "--model", untrained, "--out", tmp_path, *plain, *options)
+    assert "16 questions for 0.25 epochs" in (tmp_path / "README.md").read_text(encoding="utf-8")
+
+
 def test_merging_keeps_the_logits_and_an_adapter_can_be_trained_further(
     trained, tokenizer, tmp_path
 ):

@@ -64,6 +64,8 @@ def write_card(
     for name, value in (metadata | ({"base_model": encoder} if "/" in encoder else {})).items():
         setattr(header, name, value)
     method = f"LoRA of rank {recipe.lora_rank}" if recipe.lora_rank else "Full fine-tuning"
+    if record["epochs"] != 1:
+        trained_on += f" for {record['epochs']:g} epochs"
     precision = str(run.dtype).removeprefix("torch.") + " and int8" * run.int8
     earlier = earlier_card.partition(_TRAINING)[2].partition("\n## ")[0].strip()
     curve = ", ".join(f"{f1:.1f} at step {step:,}" for step, f1 in record.get("curve", ()))

@@ -125,6 +125,7 @@ class Run(TrainerCallback):
         self._replaced = use_int8(kwargs["model"]) if self.int8 else {}
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.record["epochs"] = round(state.epoch, 2)
         for adapter, layer in self._replaced.items():
             adapter.base_layer = layer
 
