@@ -4,7 +4,7 @@
 
 The peers run XLM-R with the shipped reader's encoder weights and span head, so they do the same
 arithmetic less QARI's own layers. They are timed only; their answers are not scored. Each
-contender first warms up on other questions.
+contender first warms up on other questions. bf16 is left out on a CPU that would emulate it.
 """
 
 import json
@@ -15,10 +15,12 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
+import torch
 import typer
 from transformers import AutoModelForQuestionAnswering
 
 from qari_hf import QariModel, load_questions, pretrained
+from qari_hf.runtime.devices import fast_dtype
 from qari_hf.runtime.folders import build_once
 
 WORKER = Path(__file__).with_name("contenders.py")
@@ -69,6 +71,8 @@ def main(
     contenders = dict.fromkeys(
         ("stock", "stock-bf16", "onnx-int8", "openvino-int8"), (peers, stock)
     )
+    if fast_dtype(torch.device("cpu")) != torch.bfloat16:
+        del contenders["stock-bf16"]
     contenders |= {f"qari-{name}": (sys.executable, name) for name in ("base", "large")}
     contenders["qari-base-no-skim"] = (sys.executable, "base")
     print("| | Batch, q/s | Single, q/s | 10,000 words, s |\n|---|---|---|---|")
