@@ -26,8 +26,8 @@ from qari_hf.runtime.folders import build_once
 WORKER = Path(__file__).with_name("contenders.py")
 WARMING = 200
 PEER_PACKAGES = ["torch==2.13.0", "transformers==4.57.6", "openvino", "nncf", "onnx", "onnxruntime"]
-# OpenVINO's converter and NNCF report their use to Intel unless told not to.
-ENVIRONMENT = os.environ | {"OPENVINO_TELEMETRY_OPTOUT": "1", "CI": "true"}
+# OpenVINO's converter, NNCF and ONNX Runtime report their use to their makers unless told not to.
+QUIET = {"OPENVINO_TELEMETRY_OPTOUT": "1", "CI": "true", "ORT_DISABLE_TELEMETRY": "1"}
 
 
 def install_peers(out: Path) -> None:
@@ -48,7 +48,7 @@ def write_stock_reader(out: Path) -> None:
 
 
 def run(*command: Any) -> dict[str, float]:
-    done = subprocess.run(command, env=ENVIRONMENT, check=True, stdout=subprocess.PIPE)
+    done = subprocess.run(command, env=os.environ | QUIET, check=True, stdout=subprocess.PIPE)
     return json.loads(done.stdout.splitlines()[-1])
 
 

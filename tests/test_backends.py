@@ -1,20 +1,31 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from tiny import CONTEXT, QUESTION, WORDS, birthplaces, save_encoder, xlmr_tokenizer
+from tiny import (
+    CONTEXT,
+    QUESTION,
+    WORDS,
+    birthplaces,
+    hardest_product,
+    save_encoder,
+    xlmr_tokenizer,
+)
 from transformers import AutoTokenizer, DistilBertConfig, DistilBertForQuestionAnswering
 
 from qari_hf import QariForQuestionAnswering, Reader
 from qari_hf.hub.skimming import encode_with_gates
+from qari_hf.runtime import backends, processor
 from qari_hf.runtime.backends import open_backend
 from qari_hf.runtime.compiled import graphs, tokenizing
+from qari_hf.runtime.compiled.engines import ENGINES, import_onnxruntime
+from qari_hf.runtime.compiled.quantization import watching_inputs
 from qari_hf.runtime.compiled.reader_graphs import ReaderGraphs
 from qari_hf.runtime.folders import build_once, cache_folder
 
@@ -46,13 +57,53 @@ def test_converted_readers_give_torchs_logits(request, family, backend):
 @pytest.mark.parametrize("backend", ["openvino", "onnx"])
 @pytest.mark.parametrize("vnni", [True, False])
 def test_int8_stays_close(wide, tmp_path, monkeypatch, backend, vnni):
-    if vnni and not graphs.cpu_has_int8():
+    if vnni and not graphs.cpu_has_vnni():
         pytest.skip("8-bit weights would saturate on this CPU")
-    monkeypatch.setattr(graphs, "cpu_has_int8", lambda: vnni)
+    monkeypatch.setattr(graphs, "cpu_has_vnni", lambda: vnni)
     monkeypatch.setenv("QARI_CACHE", str(tmp_path))
     assert "int8" in repr(Reader(wide, backend=backend))
     ours, expected = logits(wide, backend=backend), logits(wide, backend="torch")
     assert np.corrcoef(ours.ravel(), expected.ravel())[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("backend", ["openvino", "onnx"])
+@pytest.mark.parametrize("partner", [1, -1])
+@pytest.mark.parametrize("tokens", [1, 50])
+def test_the_largest_products_do_not_saturate(tmp_path, backend, partner, tokens):
+    layer, g = torch.nn.Linear(768, 64).requires_grad_(False), graphs.Graph()
+    layer.weight.data, inputs = hardest_product(partner)
+    with watching_inputs(layer) as ranges:
+        expected = layer(inputs)[None, :tokens]
+    encoder = SimpleNamespace(config=SimpleNamespace(hidden_size=768))
+    writer = graphs.EncoderGraphs(encoder, ranges, portable=True)
+    result = writer._linear(g, g.input("x", graphs.FLOAT, [1, "tokens", 768]), layer)
+    graph = g.finish(result=(result, graphs.FLOAT, [1, "tokens", 64]))
+    (tmp_path / "graph.onnx").write_bytes(graph.SerializeToString())
+    [found] = ENGINES[backend](tmp_path / "graph.onnx", exact=True)(
+        [{"x": inputs[None, :tokens].numpy()}]
+    )
+    np.testing.assert_allclose(found["result"], expected, atol=0.02 * float(expected.abs().max()))
+
+
+@pytest.mark.parametrize("name", ["avx2", "avx_vnni", "avx512_vnni", "avx512_bf16"])
+def test_the_instruction_sets_are_those_that_torch_finds(name):
+    assert processor.cpu_has(name) == bool(torch.cpu.get_capabilities().get(name))
+
+
+@pytest.mark.parametrize(("vnni", "engine"), [(True, "openvino"), (False, "onnx")])
+def test_auto_takes_the_engine_that_is_fast_on_this_cpu(trained, monkeypatch, vnni, engine):
+    monkeypatch.setattr(backends, "cpu_has_vnni", lambda: vnni)
+    monkeypatch.setattr(backends, "_has_gpu", lambda: False)
+    assert open_backend(trained).description.startswith(engine)
+
+
+@pytest.mark.parametrize("backend", ["openvino", "onnx"])
+def test_batches_run_side_by_side_keep_their_order(untrained, backend):
+    opened = open_backend(untrained, backend=backend)
+    pairs = [(QUESTION, CONTEXT * 9 + " لاہور" * n) for n in range(128)]
+    windows = [windows[0] for windows in opened.windower(pairs)]
+    for window, together in zip(windows, opened.scorer(windows), strict=True):
+        np.testing.assert_allclose(together, opened.scorer([window])[0], atol=1e-3)
 
 
 def test_a_conversion_that_changes_answers_is_not_trusted(wide, tmp_path, monkeypatch):
@@ -134,7 +185,10 @@ def test_threads_can_share_a_reader(trained):
     assert list(found) == [row["answer"] for row in rows]
 
 
-def test_the_command_answers_without_torch_or_telemetry(trained, python):
+@pytest.mark.parametrize("backend", ["openvino", "onnx"])
+def test_the_command_answers_without_torch_or_telemetry(
+    trained, python, tmp_path, monkeypatch, backend
+):
     arguments = [
         "ask",
         QUESTION,
@@ -144,14 +198,19 @@ def test_the_command_answers_without_torch_or_telemetry(trained, python):
         trained,
         "--no-decline",
     ]
-    Reader(trained, backend="openvino")
+    Reader(trained, backend=backend)
+    for name in ("ORT_DISABLE_TELEMETRY", "XDG_CACHE_HOME", "CI"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
     script = (
         "import atexit, runpy, sys; sys.argv[0] = 'qari';"
         "atexit.register(lambda: print({'torch', 'openvino_telemetry'} & set(sys.modules)));"
         "runpy.run_module('qari_hf', run_name='__main__')"
     )
-    answer, imported = python("-c", script, *arguments, "--backend", "openvino").splitlines()
+    answer, imported = python("-c", script, *arguments, "--backend", backend).splitlines()
     assert (answer.split("\t")[0], imported) == ("لاہور", "set()")
+    # Either library's reporting begins by leaving an identifier in the home folder.
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("kind", ["onnx", "openvino"])
@@ -166,7 +225,7 @@ def test_export_reports_size_speed_and_accuracy(trained, data_file, qari, tmp_pa
 def test_an_exported_graph_needs_only_the_tokenizer(untrained, tokenizer, qari, tmp_path):
     assert qari("export", tmp_path, "--model", untrained, "--format", "onnx").code == 0
     inputs = tokenizer(*zip(*PAIRS[1:], strict=True), padding=True, return_tensors="pt")
-    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    session = import_onnxruntime().InferenceSession(tmp_path / "model.onnx")
     [ends] = session.run(["end_logits"], {name: value.numpy() for name, value in inputs.items()})
     expected = QariForQuestionAnswering.from_pretrained(untrained)(**inputs).end_logits.detach()
     real = inputs["attention_mask"].bool().numpy()

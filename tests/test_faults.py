@@ -60,7 +60,7 @@ def asking(model, folder):
 
 def test_a_killed_conversion_or_indexing_is_done_again(start, qari, trained, tmp_path):
     command, cache = asking(trained, tmp_path), tmp_path / "cache"
-    kill_at(start(*command), cache, "openvino-*.partial/*")
+    kill_at(start(*command), cache, "*.partial/embeddings.npy")
     kill_at(start(*command), cache, "index-*.partial")
     assert qari(*command).json["answers"][0]["answer"] in CONTEXT
     assert not list(cache.glob("*.partial"))

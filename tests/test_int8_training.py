@@ -3,7 +3,7 @@ import json
 import pytest
 import torch
 from safetensors.torch import load_file
-from tiny import needs_int8
+from tiny import hardest_product, needs_int8
 from torch import nn
 
 from qari_hf.runtime.training import int8, runs
@@ -15,7 +15,7 @@ def error(found, wanted):
     return float((found - wanted).detach().norm() / wanted.detach().norm())
 
 
-@pytest.mark.parametrize(("width", "limit"), [(768, 0.02), (96, 0.03), (25, 0.2)])
+@pytest.mark.parametrize(("width", "limit"), [(768, 0.025), (96, 0.04), (25, 0.2)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_both_products_are_close_despite_a_huge_channel(width, limit, dtype):
     torch.manual_seed(0)
@@ -37,6 +37,12 @@ def test_both_products_are_close_despite_a_huge_channel(width, limit, dtype):
         assert found.dtype == dtype
         assert 0 < error(found, wanted) < limit
     assert torch.equal(frozen.eval()(inputs.to(dtype)), layer(inputs.to(dtype)))
+
+
+@pytest.mark.parametrize("partner", [1, -1])
+def test_the_largest_products_do_not_saturate(partner):
+    weight, rows = hardest_product(partner)
+    assert error(int8._Matrix(weight).times(rows), rows @ weight.T) < 0.02
 
 
 @pytest.fixture
@@ -84,7 +90,7 @@ def test_full_fine_tuning_has_nothing_to_multiply_in_int8(
     assert "int8" not in (tmp_path / "run" / "README.md").read_text(encoding="utf-8")
 
 
-def test_int8_is_refused_where_it_would_overflow(monkeypatch, encoder, data_file, qari, tmp_path):
-    monkeypatch.setattr(runs, "cpu_has_int8", lambda: False)
+def test_int8_is_refused_without_its_kernels(monkeypatch, encoder, data_file, qari, tmp_path):
+    monkeypatch.setattr(runs, "cpu_has", lambda name: False)
     refused = qari("train", data_file, "--model", encoder, "--out", tmp_path, "--precision", "int8")
-    assert (refused.code, "VNNI" in refused.err) == (2, True)
+    assert (refused.code, "AVX2" in refused.err) == (2, True)

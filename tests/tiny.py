@@ -20,14 +20,15 @@ from transformers import (
 )
 
 from qari_hf.cli.main import main
-from qari_hf.runtime.devices import best_device, cpu_has_int8
+from qari_hf.runtime.devices import best_device
+from qari_hf.runtime.processor import cpu_has
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT.parent / "shared" / "data"
 SHARED = DATA / "qa"
 needs_data = pytest.mark.skipif(not SHARED.is_dir(), reason="the public data is not here")
 needs_int8 = pytest.mark.skipif(
-    not cpu_has_int8() or best_device().type != "cpu", reason="needs a CPU with VNNI, and no GPU"
+    not cpu_has("avx2") or best_device().type != "cpu", reason="needs a CPU with AVX2, and no GPU"
 )
 
 QUESTION = "اقبال کہاں پیدا ہوئے؟"
@@ -129,3 +130,11 @@ def planted(window, *spans, null=0.0):
 
 def at(text, part):
     return text.index(part), text.index(part) + len(part)
+
+
+def hardest_product(partner):
+    """Weights and inputs at their limits, each odd weight `partner` times the one before."""
+    torch.manual_seed(0)
+    weight = torch.randn(64, 768).sign()
+    weight[:, 1::2] = partner * weight[:, ::2]
+    return weight, torch.randn(50, 768).sign()

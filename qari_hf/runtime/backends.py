@@ -14,6 +14,7 @@ from ..hub.windows import Windower, check_choice
 from .compiled.engines import ENGINES
 from .compiled.store import ConversionError, converted, open_converted
 from .locating import ModelName, resolve
+from .processor import cpu_has_vnni
 
 BACKENDS = ("auto", "torch", "openvino", "onnx")
 Loaded = TypeVar("Loaded")
@@ -50,14 +51,14 @@ def on_best_backend(
 ) -> Loaded:
     """`compiled(engine)` or `in_torch(device, dtype)`.
 
-    "auto" is torch on a GPU, and OpenVINO on an x86 CPU if it proves right.
+    "auto" is torch on a GPU, and on an x86 CPU its fastest engine, if that proves right.
     """
     check_choice("backend", backend, BACKENDS)
     if backend in ENGINES:
         return compiled(backend)
-    if backend == "auto" and _suits_openvino():
+    if backend == "auto" and (engine := _best_engine()):
         try:
-            return compiled("openvino")
+            return compiled(engine)
         except ConversionError as error:
             logger.info("%s Using torch.", error)
     import torch
@@ -78,12 +79,17 @@ def torch_backend(model: Any, tokenizer: Any) -> Backend:
     return Backend(model.config, windower, partial(score_windows, model, windower), description)
 
 
-def _suits_openvino() -> bool:
-    if platform.machine().lower() not in ("x86_64", "amd64") or not find_spec("openvino"):
-        return False
+def _best_engine() -> str | None:
+    # Without VNNI, OpenVINO's int8 is no faster than float32, and ONNX Runtime's twice as fast.
+    engine, library = ("openvino", "openvino") if cpu_has_vnni() else ("onnx", "onnxruntime")
+    on_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return engine if on_x86 and find_spec(library) and not _has_gpu() else None
+
+
+def _has_gpu() -> bool:
     drivers = ("nvidia-smi", "rocm-smi", "amd-smi", "xpu-smi")
     if metadata.version("torch").endswith("+cpu") or not any(map(shutil.which, drivers)):
-        return True
+        return False
     from .devices import best_device
 
-    return best_device().type == "cpu"
+    return best_device().type != "cpu"

@@ -15,6 +15,7 @@ import numpy as np
 from ..extras import require
 
 Arrays = dict[str, np.ndarray]
+Infer = Callable[[Arrays], Arrays]
 Run = Callable[[Sequence[Arrays]], list[Arrays]]
 _SIDE_BY_SIDE, _WORTH_COMPILING = 3, 24
 # Each input shape takes about four kernels and most of a megabyte. OpenVINO would keep 5,000.
@@ -36,16 +37,19 @@ def import_openvino() -> Any:
     return module
 
 
-def machine_name() -> str:
-    """The CPU's instruction sets: a converted reader is only known to be right where it ran."""
-    features = import_module("numpy._core._multiarray_umath").__cpu_features__
-    return " ".join(name for name, present in features.items() if present)
+def import_onnxruntime() -> Any:
+    """Import ONNX Runtime with its reports to Microsoft turned off, which it reads on loading."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    module = require("onnxruntime", "onnx")
+    # For builds that do not read the variable, and programs that have imported it already.
+    module.disable_telemetry_events()
+    return module
 
 
 def engine_version(engine: str) -> str:
     """The version of the engine's library; a clear error if it is not installed."""
     if engine == "onnx":
-        return str(require("onnxruntime", "onnx").__version__)
+        return str(import_onnxruntime().__version__)
     try:
         return str(import_openvino().__version__)
     except ImportError:
@@ -53,11 +57,7 @@ def engine_version(engine: str) -> str:
 
 
 def open_openvino(path: Path, *, exact: bool) -> Run:
-    """Compile a graph. Unless `exact`, its float parts use bf16 where the CPU has it.
-
-    Batches run side by side, which spares the cores from waiting for each other. That needs a
-    second compilation, so a lone batch, and the first few of a process, each get every core.
-    """
+    """Compile a graph. Unless `exact`, its float parts use bf16 where the CPU has it."""
     core = import_openvino().Core()
     settings: dict[str, Any] = {
         "ENABLE_CPU_PINNING": False,
@@ -66,8 +66,8 @@ def open_openvino(path: Path, *, exact: bool) -> Run:
     if exact:
         settings["INFERENCE_PRECISION_HINT"] = "f32"
 
-    @cache
-    def compiled(aim: str) -> tuple[Callable[[Arrays], Arrays], int]:
+    def compiled(side_by_side: bool) -> tuple[Infer, int]:
+        aim = "THROUGHPUT" if side_by_side else "LATENCY"
         model = core.compile_model(path, "CPU", settings | {"PERFORMANCE_HINT": aim})
         idle: SimpleQueue[Any] = SimpleQueue()
         count = model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
@@ -84,32 +84,51 @@ def open_openvino(path: Path, *, exact: bool) -> Run:
 
         return infer, count
 
+    return _scheduled(compiled, _SIDE_BY_SIDE)
+
+
+def open_onnx(path: Path, *, exact: bool) -> Run:
+    """Open a graph in ONNX Runtime, whose float parts are always exact."""
+    onnxruntime, cores = import_onnxruntime(), os.cpu_count() or 1
+
+    def compiled(side_by_side: bool) -> tuple[Infer, int]:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1 if side_by_side else 0
+        # Each stage has its own threads, which must not spin while the next stage works.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        session = onnxruntime.InferenceSession(
+            os.fspath(path),
+            options,
+            ["CPUExecutionProvider"],
+            # The fused kernel takes five times as long as an addition and a normalisation.
+            disabled_optimizers=["SkipLayerNormFusion"],
+        )
+        names = [output.name for output in session.get_outputs()]
+        return lambda inputs: dict(zip(names, session.run(names, inputs), strict=True)), cores
+
+    return _scheduled(compiled, _SIDE_BY_SIDE * cores)
+
+
+def _scheduled(compile_graph: Callable[[bool], tuple[Infer, int]], fewest: int) -> Run:
+    """Run `fewest` batches or more side by side, so that the cores do not wait for each other.
+
+    That needs a second compilation, so the first few batches of a process each get every core.
+    `compile_graph(side_by_side)` gives what runs a batch, and how many may run at once.
+    """
+    compiled = cache(compile_graph)
     seen = 0
 
     def run(batches: Sequence[Arrays]) -> list[Arrays]:
         nonlocal seen
         seen += len(batches)
-        if len(batches) < _SIDE_BY_SIDE or seen < _WORTH_COMPILING:
-            return list(map(compiled("LATENCY")[0], batches))
-        infer, count = compiled("THROUGHPUT")
+        if len(batches) < fewest or seen < _WORTH_COMPILING:
+            return list(map(compiled(False)[0], batches))
+        infer, count = compiled(True)
         with ThreadPoolExecutor(count) as pool:
             return list(pool.map(infer, batches))
 
-    compiled("LATENCY")
+    compiled(False)
     return run
-
-
-def open_onnx(path: Path, *, exact: bool) -> Run:
-    """Open a graph in ONNX Runtime, whose float parts are always exact."""
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # Each stage has its own threads, which must not spin while the next stage works.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(os.fspath(path), options, ["CPUExecutionProvider"])
-    names = [output.name for output in session.get_outputs()]
-    return lambda batches: [dict(zip(names, session.run(names, b), strict=True)) for b in batches]
 
 
 ENGINES = {"openvino": open_openvino, "onnx": open_onnx}

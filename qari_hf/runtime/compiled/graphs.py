@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from ..devices import cpu_has_int8
+from ..processor import cpu_has_vnni
 from .quantization import Ranges, quantize
 
 FLOAT, HALF, INT = TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.INT64
@@ -66,9 +66,7 @@ class EncoderGraphs:
     def __init__(self, encoder: Any, ranges: Ranges | None, *, portable: bool = False) -> None:
         self.encoder, self.ranges = encoder, ranges
         self.hidden = encoder.config.hidden_size
-        # With 7-bit weights, no CPU overflows.
-        full_range = not portable and cpu_has_int8()
-        self.weight_limit = 127 if full_range else 63
+        self.paired = portable or not cpu_has_vnni()
 
     def pooled(self, pooling: str, head: Sequence[tuple[Any, bool]]) -> onnx.ModelProto:
         """Embeddings to states, pooled by "cls", "mean" or "none", then through `head`.
@@ -142,9 +140,7 @@ class EncoderGraphs:
         bias = np.concatenate([as_array(layer.bias) for layer in layers])
         if self.ranges is None:
             return g("Add", g("MatMul", x, weight), bias)
-        q = quantize(
-            weight, bias, self.ranges[layers[0]], centred=centred, weight_limit=self.weight_limit
-        )
+        q = quantize(weight, bias, self.ranges[layers[0]], centred=centred, paired=self.paired)
         x = g("Mul", g("Sub", x, q.shift) if centred else x, q.gain)
         zero = np.uint8(q.zero_point)
         x = g("DequantizeLinear", g("QuantizeLinear", x, 1.0, zero), 1.0, zero)

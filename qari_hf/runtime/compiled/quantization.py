@@ -62,13 +62,26 @@ def watching_inputs(model: nn.Module) -> Iterator[Ranges]:
             hook.remove()
 
 
+def round_weights(weight: np.ndarray, *, paired: bool) -> tuple[np.ndarray, np.ndarray]:
+    """`weight` [in, out] in int8, and each column's step.
+
+    Without VNNI, the products of input channels 0 and 1, 2 and 3, and so on are summed in 16 bits.
+    `paired` also keeps the sum of each such pair of weights within int8, so that none can saturate.
+    """
+    largest = np.abs(weight).max(axis=0)
+    if paired:
+        largest = np.maximum(largest, np.abs(weight[:-1:2] + weight[1::2]).max(axis=0))
+    steps = largest.clip(min=1e-12) / 127
+    return np.rint(weight / steps).astype(np.int8), steps
+
+
 def quantize(
     weight: np.ndarray,
     bias: np.ndarray,
     seen: Seen,
     *,
     centred: bool,
-    weight_limit: int,
+    paired: bool,
 ) -> Int8Linear:
     """Quantise `weight` [in, out] for inputs whose channels were `seen` in these ranges.
 
@@ -88,8 +101,7 @@ def quantize(
         top, bottom = 1.0, max(float((-low / divisor).max()), 0.0)
     step = (top + bottom) / 255
     scaled = weight * (divisor * step)[:, None]
-    weight_scale = np.abs(scaled).max(axis=0).clip(min=1e-12) / weight_limit
-    rounded = np.rint(scaled / weight_scale)
+    rounded, weight_scale = round_weights(scaled, paired=paired)
     # Rounding errors times the inputs' mean are the same for every token, and are most of the harm.
     restored = rounded * weight_scale / (divisor * step)[:, None]
     drift = (seen.total / seen.tokens - shift) @ (weight - restored)
@@ -97,7 +109,7 @@ def quantize(
         shift=shift,
         gain=1 / (divisor * step),
         zero_point=math.ceil(bottom / step),
-        weight=rounded.astype(np.int8),
+        weight=rounded,
         weight_scale=weight_scale,
         bias=bias + shift @ weight + drift,
     )

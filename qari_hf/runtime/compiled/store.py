@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from ...hub.windows import BERT_LAYOUT, Windower
 from ..folders import build_once, fingerprint, stamp
 from ..locating import PACKAGE, config_path, read_config
-from .engines import ENGINES, Run, engine_version, machine_name
+from ..processor import instruction_sets
+from .engines import ENGINES, Run, engine_version
 from .runner import StagedScorer
 from .tokenizing import open_tokenizer
 
@@ -51,7 +52,8 @@ def converted(source: str, engine: str, kind: str = "reader") -> Path:
     origin = config_file.parent
     files = sorted(file for file in origin.iterdir() if file.is_file()) * Path(source).is_dir()
     code = sorted([*Path(__file__).parent.glob("*.*"), *PACKAGE.glob("hub/*.py")])
-    family = f"{engine}-{fingerprint([str(origin), kind, machine_name()])}"
+    # A converted model is only known to be right on the kind of CPU that checked it.
+    family = f"{engine}-{fingerprint([str(origin), kind, *sorted(instruction_sets())])}"
     version = fingerprint([*map(stamp, files), *code, engine_version(engine)])
 
     def build(out: Path) -> None:

@@ -8,6 +8,9 @@ import torch
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 
+from ..compiled.quantization import round_weights
+from ..processor import cpu_has_vnni
+
 _BLOCK = 64
 _LIMIT = 127
 
@@ -33,7 +36,7 @@ class FrozenLinear(nn.Linear):
         self.weight, self.bias = layer.weight, layer.bias
         self.train(layer.training)
         weight = layer.weight.detach().float()
-        self.ahead, self.back = _Matrix(_rotated(weight)), _Matrix(weight.T.contiguous())
+        self.ahead, self.back = _Matrix(_rotated(weight)), _Matrix(weight.T)
 
     def forward(self, inputs: Tensor) -> Tensor:
         if not self.training:
@@ -57,9 +60,9 @@ class _Matrix:
     """A constant [out, in], packed for oneDNN."""
 
     def __init__(self, weight: Tensor) -> None:
-        rounded, steps = _rounded(weight)
-        self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
-        self.steps, self.zeros = steps.flatten(), torch.zeros(len(weight), dtype=torch.long)
+        rounded, steps = round_weights(weight.T.numpy(), paired=not cpu_has_vnni())
+        self.packed = torch.ops.onednn.qlinear_prepack(torch.tensor(rounded).T.contiguous(), None)
+        self.steps, self.zeros = torch.tensor(steps), torch.zeros(len(weight), dtype=torch.long)
 
     def times(self, rows: Tensor) -> Tensor:
         """`rows @ weight.T`, in the type of `rows`."""

@@ -14,8 +14,9 @@ import torch
 from transformers import TrainerCallback, TrainingArguments
 
 from ...hub.windows import check_choice
-from ..devices import best_device, cpu_has_int8, fast_dtype
+from ..devices import best_device, fast_dtype
 from ..folders import check_writable, replacing_file, replacing_model
+from ..processor import cpu_has
 from .int8 import use_int8
 from .recipe import BaseRecipe
 
@@ -146,11 +147,11 @@ class Run(TrainerCallback):
 def _precision(name: str, device: torch.device) -> tuple[torch.dtype, bool]:
     """The type of the activations, and whether frozen layers multiply in int8."""
     check_choice("precision", name, ["auto", *_PRECISIONS, "int8"])
-    has_int8 = device.type == "cpu" and cpu_has_int8()
+    has_int8 = device.type == "cpu" and cpu_has("avx2")
     if name == "fp16" and device.type == "cpu":
         raise ValueError("fp16 training needs a GPU. On a CPU, use --precision auto.")
     if name == "int8" and not has_int8:
-        raise ValueError("int8 training needs a CPU with VNNI. Use --precision auto.")
+        raise ValueError("int8 training needs a CPU with AVX2. Use --precision auto.")
     if name in _PRECISIONS:
         return _PRECISIONS[name], False
     dtype = fast_dtype(device)
