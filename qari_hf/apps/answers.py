@@ -27,7 +27,7 @@ class Answer:
     source: Source = None
     page: int | None = None
     heading: str | None = None
-    sources: tuple["Answer", ...] = ()
+    sources: tuple[Answer, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         """The fields, without a page, heading or sources that it does not have."""

@@ -76,7 +76,7 @@ class Retrievers:
         self._extractor = TripleExtractor(backend=backend)
 
     @cached_property
-    def _resolver(self) -> "Resolver":
+    def _resolver(self) -> Resolver:
         from ..coref.model import Resolver
 
         return Resolver(backend=self._backend)

@@ -47,7 +47,7 @@ class Search:
         shares = self._shortlist(question, collection, size, least)
         pairs = [Pair(question, collection[n].text, collection.before(n)) for n in shares]
         odds = self.odds(pairs) + _BM25_WEIGHT * (np.array(list(shares.values())) - 1)
-        return sorted(map(Hit, shares, odds.tolist()), key=lambda hit: -hit.odds)
+        return sorted(map(Hit, shares, odds.tolist(), strict=True), key=lambda hit: -hit.odds)
 
     def odds(self, pairs: list[Pair]) -> np.ndarray:
         """The selector's log odds; with no selector, even ones."""

@@ -23,7 +23,7 @@ class Clues(NamedTuple):
     sentences: Tensor
 
     @classmethod
-    def of(cls, sentences: Sequence[Sequence[str]], device: torch.device) -> "Clues":
+    def of(cls, sentences: Sequence[Sequence[str]], device: torch.device) -> Clues:
         words = [normalize(word).lower() for sentence in sentences for word in sentence]
         known: dict[str, int] = {}
         columns = (

@@ -79,14 +79,14 @@ def _unquote(value: Any, context: str) -> Any:
         return value
     try:
         return ast.literal_eval(_NUMPY_ARRAY.sub(r"\1", value.strip()))
-    except (ValueError, SyntaxError, TypeError, RecursionError):
+    except ValueError, SyntaxError, TypeError, RecursionError:
         raise ValueError(f"its answer looks like a list but is not one: {value[:40]}") from None
 
 
 def _offset(value: Any) -> int | None:
     try:
         start = int(float(value[0] if isinstance(value, list) else value))
-    except (TypeError, ValueError, IndexError, OverflowError):
+    except TypeError, ValueError, IndexError, OverflowError:
         return None
     return start if start >= 0 else None
 

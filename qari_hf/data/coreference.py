@@ -207,7 +207,7 @@ def _universal(file: Path, text: str) -> Iterator[CorefDocument]:
                     opened.append((facts["EntityID"], word))
                     for whole in filter(None, facts.get("ElementOf", "").split(",")):
                         builder.members[whole].add(facts["EntityID"])
-            except (IndexError, KeyError, ValueError):
+            except IndexError, KeyError, ValueError:
                 raise ValueError(
                     f"{file}: the IDENTITY column of word {cells[0]} is faulty."
                 ) from None

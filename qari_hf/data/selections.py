@@ -90,7 +90,7 @@ def _from_sections(path: Path) -> Iterator[Selection]:
     for where, fields, _ in read_columns(path, {"sections": ("sections",)}, ("sections",)):
         try:
             sections = [(s["heading"], _texts(s["paragraphs"])) for s in fields["sections"]]
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise ValueError(
                 f"{path}, {where}: a section needs a heading and paragraphs."
             ) from None

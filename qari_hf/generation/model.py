@@ -73,7 +73,7 @@ class Generator:
             ) from None
         try:
             return str(response.raise_for_status().json()["choices"][0]["message"]["content"] or "")
-        except (httpx.HTTPError, ValueError, LookupError, TypeError):
+        except httpx.HTTPError, ValueError, LookupError, TypeError:
             raise OSError(
                 f"The generator at {parts.hostname} gave no answer (HTTP {response.status_code}): "
                 f"{response.text[:300]!r}"

@@ -27,7 +27,7 @@ class Chains(Protocol):
 
 class _Entity(NamedTuple):
     mentions: frozenset[Hashable]
-    members: tuple["_Entity", ...] = ()
+    members: tuple[_Entity, ...] = ()
 
     @property
     def size(self) -> int:

@@ -15,14 +15,14 @@ class Phrase:
 
     head: Word
     words: list[Word]
-    parent: "Phrase | None" = None
-    children: list["Phrase"] = field(default_factory=list)
+    parent: Phrase | None = None
+    children: list[Phrase] = field(default_factory=list)
 
     @property
     def relation(self) -> str:
         return self.head.relation
 
-    def below(self, *relations: str) -> list["Phrase"]:
+    def below(self, *relations: str) -> list[Phrase]:
         """The children with any of these relations, in the sentence's order."""
         return [child for child in self.children if child.relation in relations]
 
@@ -30,7 +30,7 @@ class Phrase:
         """Its own words, the head apart, with any of these relations."""
         return [w for w in self.words if w.relation in relations and w is not self.head]
 
-    def walk(self) -> Iterator["Phrase"]:
+    def walk(self) -> Iterator[Phrase]:
         """This phrase and all those under it."""
         yield self
         for child in self.children:

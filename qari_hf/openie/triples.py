@@ -44,7 +44,7 @@ class TripleExtractor:
         self._model, self._backend = model, backend
 
     @cached_property
-    def parser(self) -> "Parser":
+    def parser(self) -> Parser:
         """The model, loaded when first needed."""
         from .model import Parser
 

@@ -44,7 +44,8 @@ class Answerer:
         """Lazily read (question, context) pairs, in order. Roman Urdu and Hindi are respelt."""
         for chunk in _by_size(pairs):
             questions = self.windower([(in_script_of(*pair), pair[1]) for pair in chunk])
-            yield from map(Reading, questions, score_questions(self.scorer, questions))
+            logits = score_questions(self.scorer, questions)
+            yield from map(Reading, questions, logits, strict=True)
 
     def answer(
         self, pairs: Iterable[tuple[str, str]], *, top_k: int = 1, decline: bool = True

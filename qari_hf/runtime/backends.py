@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import metadata
 from importlib.util import find_spec
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from ..hub.batching import Scorer
 from ..hub.windows import Windower, check_choice
@@ -17,7 +17,6 @@ from .locating import ModelName, resolve
 from .processor import cpu_has_vnni
 
 BACKENDS = ("auto", "torch", "openvino", "onnx")
-Loaded = TypeVar("Loaded")
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +45,7 @@ def open_backend(model: ModelName, *, backend: str = "auto", skim: bool = True) 
     return on_best_backend(backend, compiled, in_torch)
 
 
-def on_best_backend(
+def on_best_backend[Loaded](
     backend: str, compiled: Callable[[str], Loaded], in_torch: Callable[[Any, Any], Loaded]
 ) -> Loaded:
     """`compiled(engine)` or `in_torch(device, dtype)`.

@@ -34,13 +34,13 @@ class Service:
         self._extractor = TripleExtractor(backend=backend)
 
     @cached_property
-    def _explainer(self) -> "Explainer":
+    def _explainer(self) -> Explainer:
         from ..apps.explaining import Explainer
 
         return Explainer(self.model, reader=self.reader)
 
     @cached_property
-    def _resolver(self) -> "Resolver":
+    def _resolver(self) -> Resolver:
         from ..coref.model import Resolver
 
         return Resolver(backend=self.backend)

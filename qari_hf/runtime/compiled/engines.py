@@ -89,7 +89,7 @@ def open_openvino(path: Path, *, exact: bool) -> Run:
 
 def open_onnx(path: Path, *, exact: bool) -> Run:
     """Open a graph in ONNX Runtime, whose float parts are always exact."""
-    onnxruntime, cores = import_onnxruntime(), os.cpu_count() or 1
+    onnxruntime, cores = import_onnxruntime(), os.process_cpu_count() or 1
 
     def compiled(side_by_side: bool) -> tuple[Infer, int]:
         options = onnxruntime.SessionOptions()

@@ -98,4 +98,4 @@ def scores_section(scores: dict[str, Any], opening: str) -> str:
 def _hardware(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    return f"{os.cpu_count()} CPU cores" if device.type == "cpu" else device.type
+    return f"{os.process_cpu_count()} CPU cores" if device.type == "cpu" else device.type

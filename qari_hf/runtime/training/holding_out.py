@@ -3,12 +3,9 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypeVar
-
-Example = TypeVar("Example")
 
 
-def hold_out_groups(
+def hold_out_groups[Example](
     examples: Sequence[Example], keys: Sequence[str], share: float = 0.05, most: int = 5000
 ) -> tuple[list[Example], list[Example]]:
     """The examples to train on, and those of about `share` of the keys, by count."""

@@ -140,7 +140,7 @@ def word_vectors(part: Part, frame: Framer, texts: Sequence[Sequence[Row]]) -> l
     """Each text's word vectors, with gradients."""
     rows = [row for own in texts for row in own]
     states = part.backbone(**as_tensors(frame.pad(rows), part.backbone.device))[0]
-    return by_text(map(pool_words, states.unbind(), rows), texts)
+    return by_text(map(pool_words, states.unbind(), rows, strict=True), texts)
 
 
 def train_part(

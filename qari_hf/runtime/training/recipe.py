@@ -1,9 +1,7 @@
 """The settings that every training run has."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any, ClassVar, Self
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ class QuestionRecipe(BaseRecipe):
 
     skip: int = 0
 
-    def share_of(self, questions: list[Item]) -> list[Item]:
+    def share_of[Item](self, questions: list[Item]) -> list[Item]:
         """This run's questions. Every run must give them in the same order."""
         if not (share := questions[self.skip :][: self.limit]):
             raise ValueError("--skip leaves no questions to train on.")
