@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 from typing import Annotated, Any
 
-import torch
 import typer
 from transformers import (
     AutoModelForQuestionAnswering,
@@ -75,10 +74,7 @@ def main(
     questions: int = 800,
     stock_steps: int = 2,
     precision: Annotated[list[str] | None, typer.Option(help="Give it once for each.")] = None,
-    bf16: Annotated[bool, typer.Option(help="Whether ours may use the CPU's bf16.")] = True,
 ) -> None:
-    if not bf16:
-        runs.fast_dtype = lambda device: torch.float32
     rates = {name: our_rate(data, questions, name) for name in precision or ["auto"]}
     with tempfile.TemporaryDirectory() as scratch:
         stock = stock_rate(data, stock_steps, Path(scratch))
