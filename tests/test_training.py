@@ -136,7 +136,7 @@ def test_tokenised_features_train_and_evaluate(untrained, tokenizer, tmp_path, k
         {**encoded, "start_positions": [9] * 4, "end_positions": [9] * 4}
     )
     model = QariForQuestionAnswering.from_pretrained(untrained)
-    args = arguments(tmp_path, max_steps=4, learning_rate=1e-2, gradient_checkpointing=True)
+    args = arguments(tmp_path, max_steps=4, learning_rate=1e-2, activation_checkpointing=True)
     trainer = kind(model, args, default_data_collator, table, table)
     before = trainer.evaluate()["eval_loss"]
     trainer.train()
