@@ -25,7 +25,8 @@ from qari_hf.runtime.folders import build_once
 
 WORKER = Path(__file__).with_name("contenders.py")
 WARMING = 200
-PEER_PACKAGES = ["torch", "transformers==4.57.6", "openvino", "nncf", "onnx", "onnxruntime"]
+# Later releases of torch lack the tracer through which OpenVINO converts this model.
+PEER_PACKAGES = ["torch==2.13.0", "transformers==4.57.6", "openvino", "nncf", "onnx", "onnxruntime"]
 # OpenVINO's converter, NNCF and ONNX Runtime report their use to their makers unless told not to.
 QUIET = {"OPENVINO_TELEMETRY_OPTOUT": "1", "CI": "true", "ORT_DISABLE_TELEMETRY": "1"}
 
