@@ -1,7 +1,9 @@
 import json
 import random
+import re
 import shutil
 import socket
+from types import SimpleNamespace
 
 import datasets
 import numpy as np
@@ -250,6 +252,15 @@ def test_a_student_follows_its_teacher_against_wrong_labels(
     config = QariConfig.from_pretrained(tmp_path / "student")
     assert config.temperature != 1.0
     assert scores["answered"] >= 96
+
+
+def test_the_cards_minutes_include_the_teachers(trained, qari, data_file, tmp_path, monkeypatch):
+    clock = SimpleNamespace(monotonic=iter([0, 3600]).__next__)
+    monkeypatch.setattr("qari_hf.reader.training.time", clock)
+    options = ["--teacher", trained, "--max-steps", 1, "--out", tmp_path / "student"]
+    assert qari("train", data_file, "--model", trained, *options).code == 0
+    card = (tmp_path / "student" / "README.md").read_text(encoding="utf-8")
+    assert int(re.findall(r"(\d+) minutes", card)[-1]) >= 60
 
 
 def test_gates_can_be_added_to_a_trained_reader(untrained, data_file, qari, tmp_path):

@@ -3,6 +3,7 @@
 import logging
 import math
 import random
+import time
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +53,11 @@ def train(
     model, tokenizer = start.load(full, run.device, run.dtype)
     windower = Windower(tokenizer, model.config, max_seq_len=full.max_seq_len or 0)
     run.begin(full)
+    began = time.monotonic()
     with run.state.main_process_first():
         features = _features(questions, windower, full, out)
+    if full.teacher:
+        run.record["seconds"] += time.monotonic() - began
     logger.info("Training on %d windows; %d questions are held out.", len(features), len(held_out))
     trainer = QariTrainer(
         model,
