@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -20,10 +21,13 @@ torch.set_num_threads(1)
 
 @pytest.fixture(scope="session", autouse=True)
 def private_caches(tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("QARI_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("QARI_CACHE", str(cache))
         patch.setenv("HF_MODULES_CACHE", str(tmp_path_factory.mktemp("modules")))
         yield
+    # The shipped models fill it with 11 GB, and pytest keeps its last three runs' folders.
+    shutil.rmtree(cache, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
