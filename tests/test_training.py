@@ -203,7 +203,7 @@ def test_confidence_is_fitted_to_the_answerable_questions_alone(tokenizer):
     for traps in (0, 60):
         questions = [Question("0", QUESTION, CONTEXT, gold) for gold in golds + [()] * traps]
         assert calibrate(config := QariConfig(), questions, [reading] * len(questions))
-        assert Decoder(config)(*reading).spans[0].score == pytest.approx(0.7, abs=0.06)
+        assert Decoder(config)(*reading).spans[0].score == pytest.approx(0.7, abs=0.01)
 
 
 def test_a_run_learns_and_writes_its_card(trained):

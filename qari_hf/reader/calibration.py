@@ -2,6 +2,7 @@
 
 import logging
 import random
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from .sampling import unrelated_pairs
 
 FEWEST_QUESTIONS = 50
 _ANSWERED = 0.97
-_TEMPERATURES = np.geomspace(0.4, 3.2, 19).round(2).tolist()
+_TEMPERATURES = [hundredths / 100 for hundredths in range(40, 321)]
 
 logger = logging.getLogger(__name__)
 
@@ -58,16 +59,17 @@ def calibrate(config: Any, questions: Sequence[Question], readings: Sequence[Rea
     if len(answerable) < FEWEST_QUESTIONS:
         return False
 
-    def bias(temperature: float) -> float:
+    def is_modest(temperature: float) -> bool:
         decode = Decoder(config, temperature=temperature)
         total = 0.0
         for question, reading in answerable:
             decoded = decode(*reading)
             score = decoded.spans[0].score if decoded.spans else 0.0
             total += score - compare(best_text(decoded), question.answers)[0]
-        return abs(total)
+        return total <= 0
 
-    config.temperature = min(_TEMPERATURES, key=bias)
+    lowest = bisect_left(_TEMPERATURES, True, hi=len(_TEMPERATURES) - 1, key=is_modest)
+    config.temperature = _TEMPERATURES[lowest]
     decode = Decoder(config)
     nulls = [decode(*reading).null_score for _, reading in answerable]
     config.no_answer_threshold = round(float(np.quantile(nulls, _ANSWERED).clip(0.5, 0.99)), 3)
