@@ -57,7 +57,7 @@ def train(
     with run.state.main_process_first():
         features = _features(questions, windower, full, out)
     if full.teacher:
-        run.record["seconds"] += time.monotonic() - began
+        run.add_time(time.monotonic() - began)
     logger.info("Training on %d windows; %d questions are held out.", len(features), len(held_out))
     trainer = QariTrainer(
         model,

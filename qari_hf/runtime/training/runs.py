@@ -80,6 +80,12 @@ class Run(TrainerCallback):
                 self._write()
         self.state.wait_for_everyone()
 
+    def add_time(self, seconds: float) -> None:
+        """Count work that was done outside the Trainer, and that a resumed run does not repeat."""
+        self.record["seconds"] += seconds
+        if self.state.is_main_process:
+            self._write()
+
     def steps(self, examples: int) -> tuple[int, int]:
         """Updates in all, and in one epoch."""
         recipe = self.recipe
