@@ -17,13 +17,11 @@ from qari_hf.runtime.locating import SETTINGS_FILE, WEIGHTS, read_config
 from qari_hf.runtime.training.cards import SCORES, scores_section
 
 
-def main(name: str, data: Path, questions: int = 2000) -> None:
+def main(name: str, data: Path) -> None:
     """`data` is the first file that the reader was trained on, so the same part is held out."""
     held_out = hold_out(load_questions(data, training=True))[1]
     answerer = Answerer.load(name)
-    scores = calibrate_and_score(
-        answerer, cap_unanswerable(held_out, Recipe.unanswerable_share)[:questions]
-    )
+    scores = calibrate_and_score(answerer, cap_unanswerable(held_out, Recipe.unanswerable_share))
     folder, card = WEIGHTS / name, WEIGHTS / name / "README.md"
     fitted = {key: getattr(answerer.config, key) for key in ("temperature", "no_answer_threshold")}
     write_settings(folder, read_config(folder / SETTINGS_FILE) | fitted)
